@@ -5,6 +5,7 @@ PROTOCOL  ?= paper
 DATASETS  ?=
 SEEDS     ?=
 SELECTORS ?=
+PARTS     ?=
 MODELS    ?= fcn,vgg1
 export IMAGENET
 ifdef RESULTS
@@ -36,7 +37,7 @@ sweep    = $(if $(call among,$(1)),$(CORENESS) -m $(2) $(call axis,dataset,$(cal
 report   = $(CORENESS) task=report group=$(1) && test -z "$$failed"
 model    = $(if $(filter $(1),$(call split,$(MODELS))),$(2))
 
-.PHONY: help install demo test lint bench report reproduce \
+.PHONY: help install demo test lint bench report compare reproduce \
   reproduce-table1 reproduce-table2 reproduce-ghcidr reproduce-figures
 
 help:
@@ -76,6 +77,10 @@ bench: $(VENV)/.dev $(VENV)/.bench ## time selection and training against their 
 
 report: install ## rebuild the tables and plots from the records
 	@$(CORENESS) task=report
+
+compare: install ## cover against Random and every other selector
+	@$(call sweep,mnist fashion_mnist cifar10,experiment=compare $(call axis,seed,$(SEEDS)) $(call axis,part,$(PARTS))) \
+	$(call report,compare)
 
 reproduce-table1: install ## the RK-core paper's Table 1
 	@$(call sweep,cifar10 cifar100,experiment=rkcore_table1 $(call protocol,paper) $(call narrow,rkcore_%,paper/rkcore_%)) \

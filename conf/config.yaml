@@ -2,7 +2,7 @@ defaults:
   - schema
   - _self_
   - dataset: fashion_mini
-  - selector: rkcore_stratified
+  - selector: cover
   - protocol: quick  # brings a model, a recipe and a proxy; each can be overridden
   - tracking: offline
   - experiment: null
@@ -12,10 +12,11 @@ defaults:
 fraction: null  # the share to keep; unset, it is 0.1, or the selector's own size if it has one
 seed: 0  # for selection and training; the proxy has its own
 control: false  # train on a plain random draw of the same size instead
-task: train  # or select, figures, report
+task: train  # or select, figures, report, compare
 device: auto  # or cpu, cuda, cuda:N
 group: runs  # the W&B group; each experiment sets its own
 class_name: null  # the class that task=figures draws; the first if unset
+part: curves  # of task=compare; or rivals, ablation, models, flaws
 
 roots:
   data: ${oc.env:CORENESS_DATA,'~/.cache/coreness/data'}
@@ -39,6 +40,6 @@ hydra:
       coreness: pick the part of a labelled image set worth keeping, and prove it by training.
 
         coreness dataset=cifar10 selector=rkcore_high model=resnet18 fraction=0.2 seed=0
-        coreness -m selector=random,rkcore_stratified fraction=0.05,0.1 seed=0,1,2
+        coreness -m selector=random,cover fraction=0.05,0.1 seed=0,1,2
         coreness experiment=rkcore_table1 protocol=quick
         coreness task=report

@@ -14,6 +14,7 @@ from coreness.selectors.signals import ArraySignals
 
 EVERY = sorted(SELECTORS)
 BUDGETED = [name for name in EVERY if issubclass(SELECTORS[name], BudgetSelector)]
+EXACT = [*BUDGETED, "cover"]
 GREEDY = [name for name in EVERY if issubclass(SELECTORS[name], GreedySelector)]
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,7 +28,7 @@ class WithNetwork(ArraySignals):
 
 
 def select(method, features, labels, fraction=0.25, logits=None, seed=0, **options):
-    fraction = fraction if method in BUDGETED else None
+    fraction = fraction if method in EXACT else None
     if SELECTORS[method].needs_network:
         signals = WithNetwork(features, labels, logits, seed)
         return SELECTORS[method](**options).select(signals, fraction, seed)
@@ -45,7 +46,7 @@ def check(method, selection, labels, fraction=0.25):
     assert selection.weights.shape == indices.shape
     assert selection.weights.min() >= 0
     assert selection.weights.mean() == pytest.approx(1, abs=1e-5)
-    if method in BUDGETED:
+    if method in EXACT:
         assert len(indices) == round(fraction * len(labels))
 
 
@@ -94,7 +95,7 @@ def test_awkward_data(method):
     check(method, select(method, features[:1], labels[:1], 1.0, logits[:, :1]), labels[:1], 1.0)
 
 
-@pytest.mark.parametrize("method", [name for name in BUDGETED if name != "random"])
+@pytest.mark.parametrize("method", [name for name in EXACT if name != "random"])
 def test_without_classes_a_method_refuses_or_picks_on_merit(method):
     features, _, logits = blobs([30, 30])
     random = select("random", features, None).indices
@@ -237,7 +238,7 @@ def test_the_probe_finds_wrong_labels_from_features_alone(rng):
         ({"fraction": float("nan")}, "fraction must be"),
         ({"seed": -1}, "seed must be"),
         ({"method": "random", "density": 0.1}, "random has no option 'density'"),
-        ({"budget": "even"}, "budget must be one of"),
+        ({"method": "ccs", "budget": "even"}, "budget must be one of"),
         ({"logits": np.zeros((19, 2))}, r"logits must have shape \(20, classes\)"),
         ({"logits": np.zeros((20, 1))}, "1 columns for 2 distinct labels"),
         ({"logits": np.full((20, 2), np.inf)}, "logits row 0"),

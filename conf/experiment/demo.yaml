@@ -7,4 +7,4 @@ hydra:
     params:
       seed: 0,1
       fraction: 0.1,0.2
-      selector: random,rkcore_high,rkcore_medium,rkcore_low,rkcore_stratified,facility_location
+      selector: random,rkcore_high,rkcore_medium,rkcore_low,rkcore_stratified,cover

@@ -1,7 +1,10 @@
 """Arrays on disk, keyed by everything that shapes them."""
 
 import logging
-from collections.abc import Callable
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +12,15 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from coreness.algorithms.arrays import Arrays
+from coreness.algorithms.arrays import Array, Arrays
 from coreness.storage import atomic_write, digest
 
 log = logging.getLogger(__name__)
 
 REVISION = 1
 """Part of every key. Raise it when code changes what an entry would hold."""
+SHARD_SECONDS = 5.0
+"""The most work on rows that a killed process loses."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,85 @@ class Cache:
                     np.savez(file, allow_pickle=False, **arrays)
         return arrays
 
+    def rows(
+        self,
+        kind: str,
+        settings: dict[str, Any],
+        keys: Array,
+        compute: Callable[[Array], Iterable[Array]],
+    ) -> Array:
+        """One row per key, each computed once ever.
 
-def _read(path: Path) -> Arrays | None:
+        `compute(positions)` yields the rows of those positions in `keys`, block by block. They
+        are stored as they come, so an interrupted call keeps what it had.
+        """
+        folder = self.path(kind, settings, "")
+        found: Array | None = None
+        missing = np.ones(len(keys), bool)
+        order = np.argsort(keys, kind="stable")
+        ordered = keys[order]
+
+        def place(stored: Array, values: Array) -> None:
+            nonlocal found
+            if found is None:
+                found = np.empty((len(keys), *values.shape[1:]), values.dtype)
+            first = ordered.searchsorted(stored)
+            counts = ordered.searchsorted(stored, "right") - first  # copies share a key
+            sources = np.repeat(np.arange(len(stored)), counts)
+            places = order[np.arange(len(sources)) + (first + counts - counts.cumsum())[sources]]
+            found[places], missing[places] = values[sources], False
+
+        with self.lock(folder):
+            for path in sorted(folder.glob("[!.]*.npz")):
+                shard = _read(path, "keys")
+                if shard and not np.isin(shard["keys"], keys[missing]).any():
+                    continue
+                if shard := shard and _read(path, "keys", "rows"):
+                    place(shard["keys"], shard["rows"])
+                else:
+                    path.unlink()
+            positions = np.flatnonzero(missing)
+            positions = positions[np.sort(np.unique(keys[positions], return_index=True)[1])]
+            if len(positions):
+                _store(folder, keys[positions], compute(positions), place)
+        assert found is not None and not missing.any()
+        return found
+
+
+def default_cache() -> Cache:
+    return Cache(Path(os.environ.get("CORENESS_CACHE") or "~/.cache/coreness").expanduser())
+
+
+def _store(
+    folder: Path, keys: Array, blocks: Iterable[Array], place: Callable[[Array, Array], None]
+) -> None:
+    pending: list[Array] = []
+    done, saved = 0, time.monotonic()
+
+    def flush() -> None:
+        nonlocal done, saved
+        rows = np.concatenate(pending)
+        pending.clear()
+        own, done = keys[done : done + len(rows)], done + len(rows)
+        with atomic_write(folder / f"{uuid.uuid4().hex}.npz") as file:
+            np.savez(file, allow_pickle=False, keys=own, rows=rows)
+        place(own, rows)
+        saved = time.monotonic()
+
+    try:
+        for block in blocks:
+            pending.append(block)
+            if time.monotonic() - saved >= SHARD_SECONDS:
+                flush()
+    finally:
+        if pending:
+            flush()
+
+
+def _read(path: Path, *names: str) -> Arrays | None:
     try:
         with np.load(path) as archive:  # the zip format checks each array's CRC
-            return dict(archive)
+            return {name: archive[name] for name in names or archive}
     except MemoryError:
         raise
     except Exception:  # a damaged zip file fails in a dozen ways

@@ -1,5 +1,6 @@
 """Checks on single settings, worded alike wherever a setting comes from."""
 
+import re
 from collections.abc import Collection
 from numbers import Integral, Real
 
@@ -24,3 +25,8 @@ def check_range(name: str, value: object, interval: str) -> None:
 def check_whole(name: str, value: object, least: int) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}")
+
+
+def check_device(name: str) -> None:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+        raise ValueError(f"device must be auto, cpu, cuda or cuda:N; got {name!r}")

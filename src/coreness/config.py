@@ -20,7 +20,7 @@ from coreness.models import MODELS
 from coreness.selectors import SELECTORS
 from coreness.settings import Config, Protocol
 from coreness.signals.proxies import PROXIES
-from coreness.training.recipe import Recipe
+from coreness.training.recipe import COMPARISON, Recipe
 
 _PLAIN_SETTINGS = ("seed", "fraction", "control")
 """These choose no YAML file, so a sweep over them needs no new composition, which is slow."""
@@ -41,7 +41,7 @@ def register_schemas() -> None:
         "dataset": DATASETS,
         "model": MODELS,
         "proxy": PROXIES,
-        "recipe": {"recipe": Recipe},
+        "recipe": {"recipe": Recipe, "compare": COMPARISON},
         "selector": SELECTORS,
     }
     store = ConfigStore.instance()
@@ -93,7 +93,8 @@ def protocols() -> dict[str, Protocol]:
 def sweep_jobs(hydra: DictConfig) -> list[Config]:
     """Every job that Hydra's sweeper will launch, checked."""
     grid = [f"{key}={values}" for key, values in (hydra.sweeper.params or {}).items()]
-    parsed = OverridesParser.create().parse_overrides([*grid, *hydra.overrides.task])
+    typed = cast(list[str], OmegaConf.to_container(hydra.overrides.task))  # with ${...} unresolved
+    parsed = OverridesParser.create().parse_overrides([*grid, *typed])
     composed_axes, plain_axes = [], {}
     for key, override in {override.get_key_element(): override for override in parsed}.items():
         if not override.is_sweep_override():

@@ -68,7 +68,7 @@ def _seconds_per_sample(model: Model, recipe: Recipe, domain: Domain, device: st
     ends: list[float] = []
     train(
         model,
-        replace(recipe, steps=None, epochs=_WARM_STEPS + _TIMED_STEPS, lr=1e-6),
+        replace(recipe, steps=None, root_steps=None, epochs=_WARM_STEPS + _TIMED_STEPS, lr=1e-6),
         domain,
         Split(images, np.zeros(size, np.int64)),
         seed=0,

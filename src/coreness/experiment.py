@@ -94,6 +94,8 @@ def run(config: Config, workspace: Workspace) -> Record:
                     config, data, subset, selection.weights, record, checkpoint, tracker
                 )
             arrays = {"indices": selection.indices.astype(np.int32), "weights": selection.weights}
+            if data.train.rows is not None:
+                arrays["rows"] = data.train.rows[selection.indices].astype(np.int32)
             write_record(config.roots.results, record, arrays)
             checkpoint.unlink(missing_ok=True)
             tracker.record(record, path)
@@ -111,14 +113,18 @@ def _announce(config: Config, record: Record, where: str) -> None:
 def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
     from coreness.training.devices import describe
 
-    started = time.monotonic()
     data, signals = workspace.data(config), workspace.signals(config)
+    started, signals.seconds = time.monotonic(), {}
     fraction = config.selector.resolve_fraction(config.fraction)
     selection = config.selector.select(signals, fraction, config.seed)
     if config.control:
         share = len(selection.indices) / len(data.train)
         selection = Random(budget="global").select(signals, share, config.seed)
     per_class = np.bincount(data.train.labels[selection.indices], minlength=len(data.class_names))
+    seconds = {"selection": time.monotonic() - started, **signals.seconds}
+    details = dict(selection.details)
+    if data.mislabelled is not None:
+        details["mislabelled"] = int(data.mislabelled[selection.indices].sum())
     record = Record(
         settings=config.settings(),
         protocol=config.cell.protocol_name(workspace.protocols),
@@ -128,10 +134,9 @@ def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
             "test": len(data.test),
             "classes": data.class_names,
         },
-        selection={"kept": len(selection.indices), "per_class": per_class.tolist()}
-        | selection.details,
+        selection={"kept": len(selection.indices), "per_class": per_class.tolist()} | details,
         status="selected",
-        seconds={"selection": round(time.monotonic() - started, 3)},
+        seconds={name: round(value, 3) for name, value in seconds.items()},
         hardware=describe(signals.source.device, config.recipe.precision),
         version=__version__,
         created=datetime.now(UTC).isoformat(timespec="seconds"),

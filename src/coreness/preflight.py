@@ -49,7 +49,7 @@ def _announce(jobs: list[Config], workspace: Workspace) -> None:
     log.info(
         "Training will take %s %s on this %s", bound, in_words(seconds), "CPU" if on_cpu else "GPU"
     )
-    if on_cpu and seconds > _LONG and first.cell.protocol_name(workspace.protocols) != "quick":
+    if on_cpu and seconds > _LONG and first.model.name != "convnet":
         log.warning(
             "For a small convnet on a short schedule, stop now and rerun make with PROTOCOL=quick "
             "(or coreness with protocol=quick). DATASETS= and SEEDS= narrow a make target."

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from coreness.algorithms.arrays import Array, Arrays
-from coreness.storage import atomic_write, digest, write_text
+from coreness.storage import atomic_write, check_format, digest, write_text
 
 FORMAT = 1
 
@@ -69,26 +69,19 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
 
 def read_arrays(path: Path) -> Arrays:
     with np.load(path) as archive:
-        _check_format(path, archive["format"])
+        check_format(path, archive["format"], FORMAT)
         return {name: archive[name] for name in archive if name != "format"}
 
 
 def read_record(path: Path) -> Record:
     try:
         fields = json.loads(path.read_bytes())
-        _check_format(path, fields.pop("format"))
+        check_format(path, fields.pop("format"), FORMAT)
         return Record(**fields)
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(
             f"{path} is not a whole record ({error}); delete it to run it again"
         ) from None
-
-
-def _check_format(path: Path, found: Any) -> None:
-    if found != FORMAT:
-        raise ValueError(
-            f"{path} has format {found}, and this release reads {FORMAT}; upgrade coreness"
-        )
 
 
 class Records:

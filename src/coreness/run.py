@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,8 +16,10 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from coreness import experiment
+from coreness.comparison import Comparison
 from coreness.config import one_line, protocols, register_schemas, sweep_jobs, to_config
 from coreness.preflight import check_sweep
+from coreness.records import Records
 from coreness.settings import Config
 from coreness.tracking import tracked
 
@@ -44,6 +47,8 @@ class Preflight(Callback):
             jobs = sweep_jobs(config.hydra)
             if all(job.task == "report" for job in jobs):
                 jobs = jobs[:1]  # one report covers every record
+            elif any(job.task == "compare" for job in jobs):
+                return  # each of these is a sweep, and is checked when its turn comes
             elif not check_sweep([job for job in jobs if job.task != "report"], _workspace()):
                 return
             for job in jobs:
@@ -58,7 +63,7 @@ def _job(node: DictConfig) -> None:
     sweeping, where = HydraConfig.get().mode == RunMode.MULTIRUN, ""
     try:
         config = to_config(node)
-        where = f"{config}: " if sweeping else ""
+        where = f"{config}: " if sweeping and config.task != "compare" else ""
         _dispatch(config)
     except Exception as error:
         log.error("error: %s%s", where, one_line(error), exc_info=not isinstance(error, _MISTAKES))
@@ -70,6 +75,8 @@ def _job(node: DictConfig) -> None:
 def _dispatch(config: Config) -> None:
     if config.task == "report":
         _report(config)
+    elif config.task == "compare":
+        _compare(config)
     elif config.task == "figures":
         from coreness.inspection import draw_figures
 
@@ -83,6 +90,20 @@ def _dispatch(config: Config) -> None:
             raise ValueError(
                 f"{record.error}; lower recipe.lr. See {record.path(config.roots.results)}"
             )
+
+
+def _compare(config: Config) -> None:
+    """One seed of one part. A run that diverges is a result too, so the others go on."""
+
+    def run_all(jobs: list[Config]) -> None:
+        if jobs and not check_sweep(jobs, _workspace()):
+            for job in jobs:
+                experiment.run(job, _workspace())
+
+    comparison = Comparison(config.dataset, config.cell.protocol, protocols())
+    if config.part == "rivals":
+        run_all([replace(config, seed=0).running(cell) for cell in comparison.tuning()])
+    run_all(list(map(config.running, comparison.cells(config.part, Records(config.roots.results)))))
 
 
 def _report(config: Config) -> None:

@@ -1,11 +1,10 @@
 """Everything that one job is told, and the part of it that decides the job's result."""
 
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from coreness.checks import check_choice, check_range, check_whole
+from coreness.checks import check_choice, check_device, check_range, check_whole
 from coreness.data import Dataset
 from coreness.models import Model
 from coreness.selectors import Selector
@@ -13,7 +12,8 @@ from coreness.selectors.base import selector_label
 from coreness.signals.proxies import Proxy, TrainedProxy
 from coreness.training.recipe import Recipe
 
-TASKS = ("train", "select", "figures", "report")
+TASKS = ("train", "select", "figures", "report", "compare")
+PARTS = ("curves", "rivals", "ablation", "models", "flaws")
 
 
 @dataclass(frozen=True)
@@ -100,15 +100,16 @@ class Config:
     device: str = "auto"
     group: str = "runs"
     class_name: str | None = None
+    part: str = "curves"
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)
+        check_choice("part", self.part, PARTS)
         check_whole("seed", self.seed, 0)
         if self.fraction is not None:
             check_range("fraction", self.fraction, "(0, 1]")
         self.selector.resolve_fraction(self.fraction)
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
-            raise ValueError(f"device must be auto, cpu, cuda or cuda:N; got {self.device!r}")
+        check_device(self.device)
         if self.selector.needs_network and not isinstance(self.proxy, TrainedProxy):
             raise ValueError(f"{self.selector.name} needs a proxy that is trained on the dataset")
 
@@ -117,6 +118,11 @@ class Config:
         protocol = Protocol(self.model, self.recipe, self.proxy)
         trains = self.task == "train"
         return Cell(self.dataset, self.selector, self.fraction, protocol, self.control, trains)
+
+    def running(self, cell: Cell) -> "Config":
+        """The job that trains `cell` with this one's seed, folders and device."""
+        job = replace(self, task="train", control=False, fraction=None, selector=cell.selector)
+        return replace(job, dataset=cell.dataset, fraction=cell.fraction, **vars(cell.protocol))
 
     def settings(self) -> dict[str, Any]:
         return self.cell.settings() | {"seed": self.seed}

@@ -7,12 +7,18 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 
 def digest(settings: object) -> str:
     """A short key that depends on the values in `settings`, not on the order of its fields."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def unless_default(settings: Any, *names: str) -> dict[str, Any]:
+    """Those of a dataclass's fields that are set. A field listed here changes no stored key."""
+    values = {name: getattr(settings, name) for name in names}
+    return {name: value for name, value in values.items() if value != getattr(type(settings), name)}
 
 
 def file_digest(path: Path) -> str:
@@ -37,4 +43,11 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as file:
-        file.write(text.encode())
+        file.write(text.encode(errors="surrogateescape"))  # a file's name may be any bytes
+
+
+def check_format(path: Path, found: Any, known: int) -> None:
+    if found != known:
+        raise ValueError(
+            f"{path} has format {found}, and this release reads {known}; upgrade coreness"
+        )

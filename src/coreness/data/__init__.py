@@ -2,6 +2,7 @@
 
 from coreness.data.base import DATASETS, Data, Dataset, Split
 from coreness.data.benchmarks import Cifar10, Cifar100, FashionMini, FashionMnist, Mnist
+from coreness.data.folder import Folder
 from coreness.data.imagenet import ImageNet
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Dataset",
     "FashionMini",
     "FashionMnist",
+    "Folder",
     "ImageNet",
     "Mnist",
     "Split",

@@ -51,7 +51,8 @@ class Batches:
 
 def to_inputs(images: Tensor) -> Tensor:
     """Bytes to (n, channels, height, width) in [0, 1], laid out channels-last."""
-    return images.permute(0, 3, 1, 2).float().div_(255)
+    inputs = images.permute(0, 3, 1, 2).float()
+    return inputs if images.is_floating_point() else inputs.div_(255)  # embeddings stay as they are
 
 
 def crop_and_flip(images: Tensor, mirror: bool) -> Tensor:

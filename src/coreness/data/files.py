@@ -1,71 +1,98 @@
-"""Images that stay in their files until a batch needs them."""
+"""Images that stay where they are until a batch needs them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
 
-from coreness.algorithms.arrays import Array, Arrays
+from coreness.algorithms.arrays import Array
 from coreness.cache import Cache
+from coreness.data.pixels import UnreadableError, read_image
+from coreness.hardware import core_count
+from coreness.progress import progress
 
-_TRIAL_SIZE = 8
+SKETCH = 8
+MARKS = np.dtype([("digest", "<u8"), ("sketch", np.uint8, (SKETCH, SKETCH, 3))])
+"""What tells an image from others: exactly, and roughly."""
 
-
-def read_image(path: Path, size: int) -> Array:
-    """The central square of the image, as (size, size, 3) bytes."""
-    try:
-        with Image.open(path) as image:
-            image.draft("RGB", (size, size))  # JPEG decodes faster at a reduced scale
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
-                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-            upright = upright.convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise ValueError(f"cannot read image {path}: {error}") from None
-    return np.asarray(ImageOps.fit(upright, (size, size)))
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
 class ImageFiles:
     """Indexes like an array of shape (n, size, size, 3)."""
 
-    paths: Sequence[Path]
+    paths: Sequence[Any]
     digests: Array
-    """Eight bytes of each file's SHA-256."""
+    """Eight bytes of each image's SHA-256."""
     size: int
-
-    @classmethod
-    def open(cls, paths: Sequence[Path], size: int, cache: Cache) -> Self:
-        """Check and hash the files, unless none has been touched since that was last done."""
-
-        def content(path: Path) -> bytes:
-            read_image(path, _TRIAL_SIZE)  # a broken file must not surface hours into training
-            return hashlib.sha256(path.read_bytes()).digest()[:8]
-
-        def compute() -> Arrays:
-            with ThreadPoolExecutor() as pool:
-                return {"digests": np.frombuffer(b"".join(pool.map(content, paths)), "<u8")}
-
-        state = hashlib.sha256()
-        for path in paths:
-            stat = path.stat()
-            state.update(repr((path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode())
-        return cls(
-            paths, cache.get("files", {"state": state.hexdigest()}, compute)["digests"], size
-        )
+    read: Callable[[Any, int], Array] = read_image
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
         return len(self.paths), self.size, self.size, 3
 
     def take(self, indices: Array) -> "ImageFiles":
-        return ImageFiles([self.paths[i] for i in indices], self.digests[indices], self.size)
+        return replace(self, paths=[self.paths[i] for i in indices], digests=self.digests[indices])
+
+    def __add__(self, other: "ImageFiles") -> "ImageFiles":
+        digests = np.concatenate([self.digests, other.digests])
+        return replace(self, paths=[*self.paths, *other.paths], digests=digests)
 
     def __getitem__(self, indices: Array) -> Array:
-        with ThreadPoolExecutor() as pool:  # Pillow releases the GIL while it decodes
-            return np.stack(list(pool.map(lambda i: read_image(self.paths[i], self.size), indices)))
+        return np.stack(_in_threads(lambda i: self.read(self.paths[i], self.size), indices))
+
+
+def _in_threads(function: Callable[[Any], Any], items: Any) -> list[Any]:
+    with ThreadPoolExecutor(core_count()) as pool:  # Pillow releases the GIL while it decodes
+        return list(pool.map(function, items))
+
+
+def short_hash(content: "hashlib._Hash") -> int:
+    return int.from_bytes(content.digest()[:8], "little")
+
+
+def check_files(paths: Sequence[Path], root: Path, cache: Cache) -> tuple[Array, dict[int, str]]:
+    """Each file's `MARKS`, and by position why a file can't be read.
+
+    A broken file must not surface hours into a run, so each is decoded once. It isn't again
+    until it is touched.
+    """
+
+    def marks_of(positions: Array) -> Iterator[Array]:
+        with progress("checking", len(positions), "file") as bar:
+            for start in range(0, len(positions), _BLOCK):
+                found = _in_threads(_check, [paths[i] for i in positions[start : start + _BLOCK]])
+                yield np.array([marks for marks, _ in found], MARKS)
+                bar.update(len(found))
+
+    states = np.array([_state(path) for path in paths], np.uint64)
+    marks = cache.rows("files", {"root": str(root)}, states, marks_of)
+    causes = {}
+    for position in np.flatnonzero(marks["digest"] == 0).tolist():  # the cause may have passed
+        marks[position], cause = _check(paths[position])
+        if cause:
+            causes[position] = cause
+    return marks, causes
+
+
+def _state(path: Path) -> int:
+    try:
+        stat = path.stat()
+    except (OSError, ValueError):
+        return 0
+    state = str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return short_hash(hashlib.sha256(ascii(state).encode()))
+
+
+def _check(path: Path) -> tuple[tuple[int, Any], str | None]:
+    try:
+        sketch = read_image(path, SKETCH)
+    except UnreadableError as error:
+        return (0, 0), error.cause
+    with path.open("rb") as file:
+        return (short_hash(hashlib.file_digest(file, "sha256")), sketch), None

@@ -1,22 +1,15 @@
 """ImageNet in its usual folders, streamed from disk."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from coreness.cache import Cache
 from coreness.checks import check_whole
-from coreness.data.base import Data, Dataset, Domain, Split
-from coreness.data.files import ImageFiles
-
-_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+from coreness.data.base import Data, Dataset
+from coreness.data.intake import open_entries
+from coreness.data.listing import list_classes
 
 
 @dataclass(frozen=True)
@@ -48,25 +41,16 @@ class ImageNet(Dataset, name="imagenet"):
                 f"imagenet needs {folder}/train/<class>/*.JPEG and the same under val; "
                 "it is never downloaded, so put it there or set dataset.folder"
             )
-        present = [path.name for path in _visible(folder / "train") if path.is_dir()]
-        names = sorted(set(self.classes or present))
-        if absent := set(names) - set(present):
-            raise ValueError(f"{folder / 'train'} has no class {', '.join(sorted(absent))}")
-        train, *rest = (self._split(folder / split, names, cache) for split in splits)
-        if empty := np.setdiff1d(range(len(names)), train.labels).tolist():
-            raise ValueError(f"{folder / 'train' / names[empty[0]]} holds no image")
-        domain = Domain((self.size, self.size, 3), len(names), _MEAN, _STD)
-        return Data(train, rest[0] if rest else train.take(np.arange(0)), names, domain)
-
-    def _split(self, folder: Path, names: list[str], cache: Cache) -> Split:
-        found = [
-            (path, label)
-            for label, name in enumerate(names)
-            if (folder / name).is_dir()
-            for path in _visible(folder / name)
-            if path.suffix.lower() in _SUFFIXES
+        entries = [
+            entry
+            for split in splits
+            for entry in list_classes(
+                folder, folder / split, split == "val", Counter(), self.classes
+            )
         ]
-        if not found:
-            raise ValueError(f"{folder} has no images in sub-folders named after the classes")
-        paths, labels = zip(*found, strict=True)
-        return Split(ImageFiles.open(paths, self.size, cache), np.array(labels, np.int64))
+        if absent := set(self.classes or ()) - {e.label for e in entries if not e.held_out}:
+            raise ValueError(f"{folder / 'train'} has no class {', '.join(sorted(absent))}")
+        for split in splits:
+            if not any(entry.held_out == (split == "val") for entry in entries):
+                raise ValueError(f"{folder / split} has no images in the classes' sub-folders")
+        return open_entries(folder, entries, self.size, False, cache).data

@@ -62,6 +62,16 @@ class Convnet(Model, name="convnet"):
 
 
 @dataclass(frozen=True)
+class Linear(Model, name="linear"):
+    """One layer, for embeddings."""
+
+    def build(self, domain: Domain) -> "nn.Module":
+        from coreness.models.networks import linear
+
+        return linear(domain)
+
+
+@dataclass(frozen=True)
 class Vgg1(Model, name="vgg1"):
     """The three-block network of the GHCIDR paper (Mody et al. 2021)."""
 

@@ -68,6 +68,14 @@ def convnet(domain: Domain, width: int) -> nn.Module:
     )
 
 
+def linear(domain: Domain) -> nn.Module:
+    return _named(
+        input=Standardise(domain.mean, domain.std),
+        flatten=nn.Flatten(),
+        fc=nn.Linear(math.prod(domain.shape), domain.classes),
+    )
+
+
 def _dense(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True), nn.Dropout(_DROPOUT))
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from coreness.records import Records
 from coreness.report import ghcidr_tables, plots, rkcore_tables
+from coreness.report.compare_tables import comparison_tables
 from coreness.report.diversity import diversity
 from coreness.report.summary import summaries
 from coreness.report.tables import Table
@@ -37,7 +38,10 @@ def _contents(
     records: Records, protocols: dict[str, Protocol]
 ) -> Iterator[tuple[Table, Figure | None]]:
     yield from summaries(records)
+    yield from comparison_tables(records, protocols)
     for name, protocol in protocols.items():
+        if name == "compare":  # its runs are not the papers' grids
+            continue
         if table := rkcore_tables.table1(records, name, protocol):
             yield table, None
         for build in (rkcore_tables.table2, diversity):

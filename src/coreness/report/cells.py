@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from statistics import mean, multimode, stdev
 from typing import Any
 
+from coreness.algorithms.intervals import half_width
 from coreness.records import Record
+from coreness.storage import digest
 
 NOT_RUN = "not run"
+INTERVALS = "half of its 95% interval over"
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,15 @@ class Runs:
 
     def text(self, among: Iterable["Runs"], digits: int = 1) -> str:
         """Mean ± std, with a remark if seeds diverged or their number is not the table's usual."""
+        return self._remarked(plus_minus(self.mean, self.std, digits), among)
+
+    def interval(self, among: Iterable["Runs"]) -> str:
+        """The same, but ± half of the mean's 95% interval."""
+        return self._remarked(plus_minus(self.mean, half_width(self.scores()), 2), among)
+
+    def _remarked(self, text: str, among: Iterable["Runs"]) -> str:
         if self.mean is None:
             return "diverged" if self.diverged else NOT_RUN
-        text = plus_minus(self.mean, self.std, digits)
         if self.diverged:
             return f"{text} ({self.diverged} of {len(self.records)} diverged)"
         usual = len(self.records) == _usual_seeds(among)
@@ -55,6 +64,15 @@ class Runs:
             "diverged": self.diverged,
         }
         return {prefix + key: value for key, value in values.items()}
+
+
+def gain(runs: Runs, baseline: Runs) -> tuple[str, dict[str, float | None]]:
+    """The difference of two cells ± half of its 95% interval, as text and as numbers."""
+    if runs.mean is None or baseline.mean is None:
+        return "", {}
+    gap, spread = runs.mean - baseline.mean, half_width(runs.scores(), baseline.scores())
+    sign = "+" if gap >= 0 else ""
+    return sign + plus_minus(gap, spread, 2), {"difference": gap, "difference_half_width": spread}
 
 
 def _usual_seeds(cells: Iterable[Runs]) -> int:
@@ -76,20 +94,36 @@ def proxy_label(settings: dict[str, Any]) -> str:
         label = f"{settings['model']['name']} after {_count(settings['recipe']['epochs'], 'epoch')}"
     elif settings["name"] == "timm":
         label = settings["model"] + (" with own weights" if settings["weights"] else "")
+        label += f" at {settings['size']} px" if "size" in settings else ""
+    elif settings["name"] == "raw":
+        label = "none, the inputs are the features"
     else:
         label = f"{settings['model']['name']} checkpoint"
     return label if settings["layer"] == "last" else f"{label}, {settings['layer']}"
 
 
-def provenance(cells: Collection[Runs]) -> str:
+def _training(settings: dict[str, Any]) -> str:
+    recipe = settings["recipe"]
+    if "root_steps" in recipe:
+        length = f"{recipe['root_steps']:g} steps times the square root of the samples kept"
+    elif recipe["steps"]:
+        length = _count(recipe["steps"], "step")
+    else:
+        length = _count(recipe["epochs"], "epoch")
+    return f"{settings['model']['name']} trained for {length}"
+
+
+def provenance(cells: Collection[Runs], spread: str = "standard deviation of") -> str:
     """How the accuracies in a table came about. Refuses a table over two versions of a dataset."""
     records = [record for runs in cells for record in runs.records]
     if not records:
         return "No accuracy has been measured yet."
     versions = defaultdict(set)
     for record in records:
-        versions[record.settings["dataset"]["name"]].add(record.data["fingerprint"])
-    for name, found in versions.items():
+        versions[record.settings["dataset"]["name"], digest(record.settings["dataset"])].add(
+            record.data["fingerprint"]
+        )
+    for (name, _), found in versions.items():
         if len(found) > 1:
             folders = " and ".join(f"records/{name}-{version}" for version in sorted(found))
             raise ValueError(f"{folders} come from different data; move one away to get a table")
@@ -98,18 +132,19 @@ def provenance(cells: Collection[Runs]) -> str:
         return ", ".join(map(str, sorted(set(values))))
 
     first = records[0].settings
-    recipe = first["recipe"]
-    length = (
-        _count(recipe["steps"], "step") if recipe["steps"] else _count(recipe["epochs"], "epoch")
-    )
+    trainings = "; ".join(sorted({_training(record.settings) for record in records}))
     seeds = _usual_seeds(cells)
-    spread = f"mean ± standard deviation of {seeds} seeds" if seeds > 1 else "one seed"
-    if any(len(runs.records) not in (0, seeds) for runs in cells):
+    most = max(len(runs.records) for runs in cells)
+    if seeds > 1:
+        spread = f"mean ± {spread} {seeds} seeds"
+    else:
+        spread = "one seed" if most == 1 else f"one seed, or mean ± {spread} n seeds where marked"
+    if seeds > 1 and any(len(runs.records) not in (0, seeds) for runs in cells):
         spread += ", or n where marked"
     split = "validation" if first["dataset"]["validation"] else "test"
     proxies = each(proxy_label(r.settings["proxy"]) for r in records if r.settings["proxy"])
     hardware = each(f"{r.hardware['device']} ({r.hardware['precision']})" for r in records)
     return (
-        f"Last-epoch {split} accuracy in percent of {first['model']['name']} trained for {length}; "
+        f"Last-epoch {split} accuracy in percent of {trainings}; "
         f"{spread}. " + (f"Proxy: {proxies}. " if proxies else "") + f"Hardware: {hardware}."
     )

@@ -8,6 +8,7 @@ from matplotlib.patches import Circle
 from coreness.algorithms.arrays import Array
 from coreness.algorithms.diversity import distribution_distance
 from coreness.algorithms.peeling import peel
+from coreness.algorithms.projection import radial_layout
 from coreness.report import plots
 from coreness.report.plots import ACCENT, DARK, LIGHT
 
@@ -20,8 +21,6 @@ _EDGES = np.array(
      (7, 8), (8, 9), (3, 10)]
 )  # fmt: skip
 _MAX_LINES = 2500
-_CORE_RADIUS = 0.25
-_RINGS = 8
 
 
 def peeling_figure() -> Figure:
@@ -84,16 +83,7 @@ def radial_figure(
 ) -> Figure:
     """Figure 3: one class's graph, its core at the centre. `bearing` orders nodes round a ring."""
     rng = np.random.default_rng(0)
-    top = coreness.max() + 1
-    depth = (top - 1 - coreness + rng.random(len(coreness))) / top
-    # The innermost shell is often the largest, so it gets a disc and not a ring.
-    disc = _CORE_RADIUS * np.sqrt(rng.random(len(coreness)))
-    radius = np.where(coreness == top - 1, disc, _CORE_RADIUS + (1 - _CORE_RADIUS) * depth)
-    angle = np.empty(len(coreness))
-    core, outside = np.split(np.argsort(radius), [(coreness == top - 1).sum()])
-    for ring in (core, *np.array_split(outside, _RINGS)):
-        angle[ring[np.argsort(bearing[ring])]] = np.linspace(0, 2 * np.pi, len(ring), False)
-    points = radius[:, None] * np.stack([np.cos(angle), np.sin(angle)], axis=1)
+    points = radial_layout(coreness, bearing, rng)
     sizes = (1 + 22 * degree / max(1, degree.max())) * max(1, np.sqrt(2000 / len(degree)))
     lines = points[rng.permutation(edges)[:_MAX_LINES]]
 
@@ -107,7 +97,7 @@ def radial_figure(
         axes.axis("off")
     figure.suptitle(plots.plain(title))
     figure.supxlabel(
-        f"Coreness runs from 0 at the rim to {top - 1} in the central disc. "
+        f"Coreness runs from 0 at the rim to {coreness.max()} in the central disc. "
         "Size is degree. Picks are dark.",
         fontsize=9,
     )

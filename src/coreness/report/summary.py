@@ -68,8 +68,12 @@ def _summary(records: Records, cells: list[Runs], key: str) -> tuple[Table, Figu
         values.append(row | runs.values() | random.values("random_"))
 
     dataset = first.settings["dataset"]["name"]
+    altered = first.settings["dataset"]
+    remarks = "".join(
+        f" {k}={altered[k]:g}" for k in ("validation", "flipped", "imbalance") if altered.get(k)
+    )
     augment = "with" if first.settings["recipe"]["augment"] else "without"
-    title = f"{dataset}, {first.protocol} protocol, {augment} augmentation"
+    title = f"{dataset}{remarks}, {first.protocol} protocol, {augment} augmentation"
     header = ["Selector", "Kept", "Accuracy", "Random", "Difference"]
     name = f"summary/{dataset}_{first.protocol}_{key}"
     note = provenance(cells)

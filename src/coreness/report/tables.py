@@ -1,12 +1,11 @@
 """One table, written as Markdown and LaTeX for readers and as CSV for programs."""
 
-import csv
-import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from coreness.spreadsheet import csv_text
 from coreness.storage import write_text
 
 _LATEX = {
@@ -28,13 +27,6 @@ def _latex(text: str) -> str:
 
 def _markdown(text: str) -> str:
     return re.sub(r"[\\|<*`\[&]|(?<!\w)_", r"\\\g<0>", " ".join(text.split()))
-
-
-def _spreadsheet(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
-        return "'" + value
-    return round(value, 4) if isinstance(value, float) else value
 
 
 @dataclass(frozen=True)
@@ -69,12 +61,8 @@ class Table:
         return "\n".join(lines) + "\n"
 
     def csv(self) -> str:
-        text = io.StringIO()
         columns = list(dict.fromkeys(key for row in self.values for key in row))
-        writer = csv.DictWriter(text, columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({k: _spreadsheet(v) for k, v in row.items()} for row in self.values)
-        return text.getvalue()
+        return csv_text(columns, ([row.get(key) for key in columns] for row in self.values))
 
     def write(self, folder: Path) -> list[Path]:
         texts = {"md": self.markdown(), "csv": self.csv(), "tex": self.latex()}

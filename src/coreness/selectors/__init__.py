@@ -9,10 +9,18 @@ from coreness.checks import check_choice, check_range, check_whole
 from coreness.selectors.base import SELECTORS, Selection, Selector
 from coreness.selectors.signals import ArraySignals
 
-__all__ = ["SELECTORS", "Selection", "Selector", "select"]
+__all__ = ["SELECTORS", "Selection", "Selector", "make_selector", "select"]
 
 for _module in iter_modules(__path__):  # a selector registers itself when its module loads
     import_module(f"{__name__}.{_module.name}")
+
+
+def make_selector(method: str, options: dict[str, Any]) -> Selector:
+    check_choice("method", method, sorted(SELECTORS))
+    known = [option.name for option in fields(SELECTORS[method])]
+    for option in options.keys() - known:
+        raise ValueError(f"{method} has no option {option!r}; it has {', '.join(known) or 'none'}")
+    return SELECTORS[method](**options)
 
 
 def select(
@@ -20,7 +28,7 @@ def select(
     labels: Any = None,
     fraction: float | None = None,
     *,
-    method: str = "rkcore_stratified",
+    method: str = "cover",
     logits: Any = None,
     seed: int = 0,
     **options: Any,
@@ -38,13 +46,9 @@ def select(
         seed: Settles random draws and ties.
         **options: The selector's settings, such as `budget="equal"` or `density=0.01`.
     """
-    check_choice("method", method, sorted(SELECTORS))
+    selector = make_selector(method, options)
     check_whole("seed", seed, 0)
     if fraction is not None:
         check_range("fraction", fraction, "(0, 1]")
-    known = [option.name for option in fields(SELECTORS[method])]
-    for option in options.keys() - known:
-        raise ValueError(f"{method} has no option {option!r}; it has {', '.join(known) or 'none'}")
-    selector = SELECTORS[method](**options)
     fraction = selector.resolve_fraction(fraction)
     return selector.select(ArraySignals(features, labels, logits, seed), fraction, seed)

@@ -39,6 +39,8 @@ class Selector(ABC):
 
     name: ClassVar[str]
     needs_network: ClassVar[bool] = False
+    synthetic: ClassVar[bool] = False
+    """Whether it makes new samples, and doesn't only pick."""
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         if name is not None:

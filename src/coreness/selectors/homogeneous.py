@@ -98,6 +98,8 @@ class RHC(ClusterSelector, name="rhc"):
     These are synthetic, and come as `prototypes`. `indices` holds the nearest real member of each.
     """
 
+    synthetic = True
+
     def keep(self, cluster: Cluster) -> Array:
         return np.array([0])
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from coreness.algorithms.arrays import Array, Arrays, as_rows, encode_labels, to_numpy
 from coreness.algorithms.dynamics import Dynamics
+from coreness.algorithms.margins import held_out_margins
 from coreness.algorithms.probe import probe_logits
 from coreness.storage import digest
 
@@ -22,6 +23,9 @@ class Signals:
 
     persistent = False
     """Whether `memo` outlives this call, so that ranking past the budget pays off."""
+
+    has_history = False
+    """Whether `dynamics` come from a network's own training, and not from the probe."""
 
     def __init__(self, labels: Any, size: int, seed: int) -> None:
         self.classes, self.labels = encode_labels(labels, size)
@@ -39,6 +43,20 @@ class Signals:
     def classifier_inputs(self) -> Array:
         """What the layer that gives `logits` takes in."""
         return self.features
+
+    @cached_property
+    def spatial_features(self) -> Array:
+        """Features that say where in the image things are, if the proxy has such."""
+        return self.features
+
+    @cached_property
+    def margins(self) -> Array:
+        """From the features alone: negative where the other samples point to another label."""
+
+        def compute() -> Arrays:
+            return {"margins": held_out_margins(self.features, self.labels)}
+
+        return self.memo({"ridge": "margins"}, compute)["margins"]
 
     @cached_property
     def pixels(self) -> Array:
@@ -126,6 +144,7 @@ class ArraySignals(Signals):
         self._given = None if logits is None else self._checked(to_numpy(logits))
         if self._given is not None:
             self.logits, self.has_rivals = self._given[-1], True
+            self.has_history = len(self._given) > 1
 
     def _checked(self, logits: Array) -> Array:
         size = len(self.labels)
@@ -154,7 +173,7 @@ class ArraySignals(Signals):
         return self.classes[self.labels].astype(np.int64)
 
     def _epochs(self) -> Iterator[Array]:
-        if self._given is not None and len(self._given) > 1:
+        if self._given is not None and self.has_history:
             return iter(self._given)
         return super()._epochs()  # one set of logits has no history, so the probe supplies that
 

@@ -1,7 +1,9 @@
 """Signals from a proxy network, each computed once and kept on disk."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,14 +19,16 @@ from coreness.data.base import Domain, Split
 from coreness.data.batches import Batches
 from coreness.selectors.signals import Signals
 from coreness.signals.deepfool import boundary_distances
+from coreness.signals.embedding import embed_files
 from coreness.signals.extraction import extract, find_layer
-from coreness.signals.frozen import TimmExtractor, checkpoint_extractor
-from coreness.signals.proxies import CheckpointProxy, Proxy, TimmProxy, TrainedProxy
+from coreness.signals.frozen import frozen_network
+from coreness.signals.proxies import FrozenProxy, Proxy, TrainedProxy
 from coreness.training.loop import DivergedError, build_network, train
 
 log = logging.getLogger(__name__)
 
 _MAX_PIXEL_BYTES = 2 << 30
+_SPATIAL_LAYER = "layer3"
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,9 @@ class Source:
 
 
 def signals_of(proxy: Proxy, source: Source) -> "ProxySignals":
-    return (TrainedSignals if isinstance(proxy, TrainedProxy) else FrozenSignals)(proxy, source)
+    if isinstance(proxy, TrainedProxy):
+        return TrainedSignals(proxy, source)
+    return (FrozenSignals if isinstance(proxy, FrozenProxy) else RawSignals)(proxy, source)
 
 
 class ProxySignals(Signals):
@@ -47,6 +53,14 @@ class ProxySignals(Signals):
     def __init__(self, proxy: Proxy, source: Source) -> None:
         super().__init__(source.split.labels, len(source.split), proxy.seed)
         self.proxy, self.source = proxy, source
+        self.seconds: dict[str, float] = {}
+        """The time spent on the "proxy" and on "features" that were not in the cache."""
+
+    @contextmanager
+    def _timed(self, name: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0) + time.monotonic() - started
 
     @cached_property
     def network(self) -> nn.Module:
@@ -91,25 +105,41 @@ class ProxySignals(Signals):
             network, source = self.network, self.source
             log.info("Extracting features of %s images", f"{len(source.split):,}")
             trained = isinstance(self.proxy, TrainedProxy)
-            return extract(network, self.proxy.layer, Batches(source.split, source.device), trained)
+            with self._timed("features"):
+                return extract(
+                    network, self.proxy.layer, Batches(source.split, source.device), trained
+                )
 
         key = self._key(network=self.proxy.network_settings(), layer=self.proxy.layer)
         return self.source.cache.get("features", key, compute)
 
 
+class RawSignals(ProxySignals):
+    @cached_property
+    def features(self) -> Array:
+        return self.pixels
+
+
 class FrozenSignals(ProxySignals):
+    proxy: FrozenProxy
+
     @cached_property
     def network(self) -> nn.Module:
-        if isinstance(self.proxy, TimmProxy):
-            network: nn.Module = TimmExtractor(self.proxy)
-        else:
-            assert isinstance(self.proxy, CheckpointProxy)
-            network = checkpoint_extractor(self.proxy, self.source.domain)
-        return network.to(self.source.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return frozen_network(self.proxy, self.source.domain, self.source.device)
+
+    @cached_property
+    def features(self) -> Array:
+        source, images = self.source, self.source.split.images
+        if isinstance(images, np.ndarray):
+            return super().features
+        device = str(source.device)
+        rows = embed_files(images, self.proxy, source.domain, source.cache, device, images.size)
+        return as_rows(rows, "the proxy's features")
 
 
 class TrainedSignals(ProxySignals):
     proxy: TrainedProxy
+    has_history = True
 
     @cached_property
     def network(self) -> nn.Module:
@@ -130,6 +160,24 @@ class TrainedSignals(ProxySignals):
         if self.proxy.layer == "last":
             return self.features
         return TrainedSignals(replace(self.proxy, layer="last"), self.source).features
+
+    @cached_property
+    def spatial_features(self) -> Array:
+        """The last map still shows the class, and little else; the one before shows the image."""
+        layer = self.proxy.layer
+        if layer == "last":
+            if not hasattr(self.network, _SPATIAL_LAYER):
+                return self.features
+            layer = _SPATIAL_LAYER
+
+        def compute() -> Arrays:
+            network, data = self.network, Batches(self.source.split, self.source.device)
+            log.info("Extracting feature maps of %s images", f"{len(data):,}")
+            with self._timed("features"):
+                return extract(network, layer, data, False, spatial=True)
+
+        key = self._key(network=self.proxy.network_settings(), map=layer)
+        return self.source.cache.get("features", key, compute)["features"]
 
     @cached_property
     def dynamics(self) -> Dynamics:
@@ -169,6 +217,7 @@ class TrainedSignals(ProxySignals):
                 checkpoint_path=checkpoint,
                 title="proxy",
             )
+            self.seconds["proxy"] = trained.seconds
             state = trained.network.state_dict()
             return {
                 "dynamics": np.stack(list(vars(trained.dynamics).values())),

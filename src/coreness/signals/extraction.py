@@ -1,13 +1,19 @@
-"""One pass over a split in eval mode, without augmentation, in float32."""
+"""One pass over a split in eval mode, without augmentation."""
+
+import math
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from coreness.algorithms.arrays import Arrays
 from coreness.data.batches import Batches, to_inputs
+from coreness.progress import progress
 from coreness.training.devices import exact_float32
+
+_GRID = 4
+_MOST_VALUES = 1 << 28
 
 
 def find_layer(network: nn.Module, layer: str) -> nn.Module:
@@ -22,29 +28,49 @@ def find_layer(network: nn.Module, layer: str) -> nn.Module:
     return modules[layer]
 
 
+def extract(
+    network: nn.Module, layer: str, data: Batches, with_logits: bool, spatial: bool = False
+) -> Arrays:
+    """`layer` as "features", and the network's output as "logits".
+
+    A map is averaged over space, or if `spatial`, over a grid as fine as memory allows.
+    """
+    arrays: Arrays = {}
+    start = 0
+    for batch in extract_batches(network, layer, data, with_logits, spatial):
+        for name, values in batch.items():
+            if name not in arrays:
+                arrays[name] = np.empty((len(data), values.shape[1]), np.float32)
+            arrays[name][start : start + len(values)] = values
+        start += len(batch["features"])
+    return arrays
+
+
 @torch.no_grad()
-def extract(network: nn.Module, layer: str, data: Batches, with_logits: bool) -> Arrays:
-    """The spatially averaged `layer` as "features", and the network's output as "logits"."""
+def extract_batches(
+    network: nn.Module, layer: str, data: Batches, with_logits: bool, spatial: bool = False
+) -> Iterator[Arrays]:
     seen: dict[str, Tensor] = {}
 
     def keep(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
-        values = inputs[0] if layer == "last" and module is not network else output
-        if values.ndim == 4:  # a map: (n, channels, height, width)
+        values = (inputs[0] if layer == "last" and module is not network else output).float()
+        if values.ndim == 4 and spatial:
+            fits = math.isqrt(_MOST_VALUES // (len(data) * values.shape[1]))
+            grid = max(1, min(_GRID, fits, values.shape[2]))
+            seen["features"] = nn.functional.adaptive_avg_pool2d(values, grid).flatten(1)
+        elif values.ndim == 4:  # a map: (n, channels, height, width)
             seen["features"] = values.mean((2, 3))
         else:  # vectors, or a transformer's (n, tokens, channels)
             seen["features"] = values.reshape(len(values), -1, values.shape[-1]).mean(1)
 
-    batches = data.in_order(getattr(network, "side", None))
-    arrays: Arrays = {}
-    start = 0
-    with exact_float32(), find_layer(network.eval(), layer).register_forward_hook(keep):
-        for images in tqdm(data(batches), "features", len(batches), leave=False, disable=None):
+    with (
+        exact_float32(),
+        find_layer(network.eval(), layer).register_forward_hook(keep),
+        progress("features", len(data), "image") as bar,
+    ):
+        for images in data(data.in_order(getattr(network, "side", None))):
             output = network(to_inputs(images))
             if with_logits:
                 seen["logits"] = output
-            for name, values in seen.items():
-                if name not in arrays:
-                    arrays[name] = np.empty((len(data), values.shape[1]), np.float32)
-                arrays[name][start : start + len(images)] = values.cpu().numpy()
-            start += len(images)
-    return arrays
+            yield {name: values.cpu().numpy() for name, values in seen.items()}
+            bar.update(len(images))

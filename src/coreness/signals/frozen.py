@@ -12,13 +12,25 @@ from torch.nn import functional
 
 from coreness.data.base import Domain
 from coreness.models.networks import Standardise
-from coreness.signals.proxies import CheckpointProxy, TimmProxy
+from coreness.signals.proxies import CheckpointProxy, FrozenProxy, TimmProxy
+from coreness.training.devices import uses_bf16
+
+
+def frozen_network(proxy: FrozenProxy, domain: Domain, device: torch.device) -> nn.Module:
+    if isinstance(proxy, TimmProxy):
+        if domain.embedded:
+            raise ValueError("a timm model needs images; for embeddings, use protocol=probe")
+        network: nn.Module = TimmExtractor(proxy, uses_bf16(proxy.precision, device))
+    else:
+        assert isinstance(proxy, CheckpointProxy)
+        network = checkpoint_extractor(proxy, domain)
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 class TimmExtractor(nn.Module):
     """Brings images to the size, colours and range that the model was trained on."""
 
-    def __init__(self, proxy: TimmProxy) -> None:
+    def __init__(self, proxy: TimmProxy, bf16: bool) -> None:
         import timm
 
         super().__init__()
@@ -26,18 +38,23 @@ class TimmExtractor(nn.Module):
             self.body = timm.create_model(proxy.name, not proxy.weights, num_classes=0)
         except (RuntimeError, OSError) as error:
             cause = " ".join(str(error).split())[:200]
-            raise ValueError(f"timm could not load proxy.name={proxy.name}: {cause}") from None
+            raise ValueError(f"timm could not load the model {proxy.name}: {cause}") from None
         if proxy.weights_path:
             _load_weights(self.body, proxy.weights_path)
         config = timm.data.resolve_model_data_config(self.body)
-        self.side: int = config["input_size"][-1]
+        self.side: int = proxy.size or config["input_size"][-1]
+        if proxy.size and hasattr(self.body, "set_input_size"):  # a transformer's positions
+            self.body.set_input_size(img_size=(self.side, self.side))  # type: ignore[operator]
+        self.dtype = torch.bfloat16 if bf16 else torch.float32
+        self.body.to(self.dtype)
         self.resizing = "bilinear" if config["interpolation"] == "bilinear" else "bicubic"
         self.standardise = Standardise(config["mean"], config["std"])
 
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.shape[-1] != self.side:
             inputs = functional.interpolate(inputs, self.side, mode=self.resizing, antialias=True)
-        return self.body(self.standardise(inputs))  # broadcasting turns grey into colour
+        inputs = self.standardise(inputs)  # broadcasting turns grey into colour
+        return self.body(inputs.to(self.dtype))
 
 
 def checkpoint_extractor(proxy: CheckpointProxy, domain: Domain) -> nn.Module:

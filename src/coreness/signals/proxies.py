@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from coreness.checks import check_whole
+from coreness.checks import check_choice, check_whole
 from coreness.models import Model
-from coreness.storage import file_digest
-from coreness.training.recipe import Recipe
+from coreness.storage import file_digest, unless_default
+from coreness.training.recipe import PRECISIONS, Recipe
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TrainedProxy(Proxy):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.recipe.steps:
+        if self.recipe.counts_steps:
             raise ValueError("a proxy records whole epochs: set proxy.recipe.epochs, not steps")
 
     def network_settings(self) -> dict[str, Any]:
@@ -77,9 +77,28 @@ class TimmProxy(FrozenProxy):
     """A timm model, with its published weights unless `weights` is set."""
 
     name: str = "resnet18.a1_in1k"
+    size: int | None = None
+    """The side of its input in pixels, if not the one that it was trained at."""
+    precision: str = "fp32"
+    """fp32, bf16, or auto: bf16 where the hardware has it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("proxy.precision", self.precision, PRECISIONS)
+        if self.size is not None:
+            check_whole("proxy.size", self.size, 16)
 
     def network_settings(self) -> dict[str, Any]:
-        return {"name": "timm", "model": self.name, "weights": self.weights_digest}
+        settings = {"name": "timm", "model": self.name, "weights": self.weights_digest}
+        return settings | unless_default(self, "size", "precision")
+
+
+@dataclass(frozen=True)
+class RawProxy(Proxy):
+    """No network: the inputs are the features. A linear probe gives logits and dynamics."""
+
+    def network_settings(self) -> dict[str, Any]:
+        return {"name": "raw"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,4 +120,9 @@ class CheckpointProxy(FrozenProxy):
         }
 
 
-PROXIES = {"trained": TrainedProxy, "timm": TimmProxy, "checkpoint": CheckpointProxy}
+PROXIES = {
+    "trained": TrainedProxy,
+    "timm": TimmProxy,
+    "checkpoint": CheckpointProxy,
+    "raw": RawProxy,
+}

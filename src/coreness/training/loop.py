@@ -43,6 +43,8 @@ class Trained:
     """Per epoch: epoch, step, lr, loss, and accuracy in percent where the test split was scored."""
     class_accuracy: list[float | None]
     """After the last epoch; None for a class that the test split lacks."""
+    predictions: Array | None
+    """The last epoch's, for the test split."""
     dynamics: Dynamics | None
     seconds: float
 
@@ -95,6 +97,7 @@ def train(
     sizes, total = recipe.batch_sizes(len(split)), recipe.total_steps(len(split))
     done, scored_every = len(history) * len(sizes), recipe.scored_every(len(split))
     class_accuracy: list[float | None] = []
+    predictions = None
     with tqdm(desc=title, total=total, initial=done, unit="step", leave=False, disable=None) as bar:
         while done < total:
             number = len(history) + 1
@@ -124,6 +127,7 @@ def train(
                 if not logits.isfinite().all():
                     raise DivergedError(history, math.nan)
                 epoch["accuracy"], class_accuracy = _accuracy(logits, test_data.labels)
+                predictions = logits.argmax(1).cpu().numpy()
             history.append(epoch)
             if step.margins is not None and len(batches) == len(sizes):
                 margins.append(step.margins.to("cpu", copy=True))
@@ -142,7 +146,8 @@ def train(
                 checkpoint.save_if_due(state)
 
     recorded = Dynamics(*torch.stack(margins, 1).numpy()) if margins else None
-    return Trained(network.eval(), history, class_accuracy, recorded, time.monotonic() - started)
+    seconds = time.monotonic() - started
+    return Trained(network.eval(), history, class_accuracy, predictions, recorded, seconds)
 
 
 def _reseed(seed: int, epoch: int) -> None:

@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from coreness.checks import check_choice, check_range, check_whole
+from coreness.storage import unless_default
+
+PRECISIONS = ("auto", "bf16", "fp32")
 
 _WARM_UP = 0.2
 _STAGES = 3
@@ -24,6 +27,8 @@ class Recipe:
     epochs: int = 1
     steps: int | None = None
     """A budget in steps, which replaces `epochs`."""
+    root_steps: float | None = None
+    """A budget of this many steps times the square root of the samples, which replaces `epochs`."""
     schedule: str = "constant"
     """constant; step (x0.1 after each third); cosine; triangle (up for a fifth, then down to 0)."""
     augment: bool = False
@@ -35,16 +40,26 @@ class Recipe:
     def __post_init__(self) -> None:
         check_choice("recipe.optimizer", self.optimizer, ("sgd", "adam"))
         check_choice("recipe.schedule", self.schedule, ("constant", "step", "cosine", "triangle"))
-        check_choice("recipe.precision", self.precision, ("auto", "bf16", "fp32"))
+        check_choice("recipe.precision", self.precision, PRECISIONS)
         check_range("recipe.lr", self.lr, "(0, inf)")
         check_range("recipe.momentum", self.momentum, "(0, 1)" if self.nesterov else "[0, 1)")
         check_range("recipe.weight_decay", self.weight_decay, "[0, inf)")
+        if self.root_steps is not None:
+            check_range("recipe.root_steps", self.root_steps, "[1, inf)")
+            if self.steps:
+                raise ValueError("set recipe.steps or recipe.root_steps; the other must be null")
         for name in ("batch_size", "epochs", "steps", "eval_every"):
             if getattr(self, name) is not None:
                 check_whole(f"recipe.{name}", getattr(self, name), 1)
 
+    @property
+    def counts_steps(self) -> bool:
+        return bool(self.steps or self.root_steps)
+
     def settings(self) -> dict[str, Any]:
-        return asdict(self) | ({"epochs": None} if self.steps else {})
+        settings = asdict(self) | ({"epochs": None} if self.counts_steps else {})
+        del settings["root_steps"]
+        return settings | unless_default(self, "root_steps")
 
     def batch_sizes(self, samples: int) -> list[int]:
         """One epoch. No sample is dropped, and none is left alone, which batch norm can't take."""
@@ -57,13 +72,15 @@ class Recipe:
         return sizes
 
     def total_steps(self, samples: int) -> int:
+        if self.root_steps:
+            return round(self.root_steps * math.sqrt(samples))
         return self.steps or self.epochs * len(self.batch_sizes(samples))
 
     def scored_every(self, samples: int) -> int:
         """A budget in steps can mean thousands of tiny epochs, of which only some are scored."""
-        if not self.steps:
+        if not self.counts_steps:
             return self.eval_every
-        epochs = self.steps / len(self.batch_sizes(samples))
+        epochs = self.total_steps(samples) / len(self.batch_sizes(samples))
         return max(self.eval_every, math.ceil(epochs / _MOST_SCORINGS))
 
     def rate(self, step: int, total: int) -> float:
@@ -76,3 +93,16 @@ class Recipe:
             progress = (step + 0.5) / total
             return self.lr * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
         return self.lr
+
+
+COMPARISON = Recipe(
+    lr=0.2,
+    nesterov=True,
+    weight_decay=5e-4,
+    batch_size=100,
+    root_steps=25.0,
+    schedule="triangle",
+    augment=True,
+    eval_every=1_000_000,
+)
+"""For subsets of very different sizes: the smaller, the more epochs. Only the last is scored."""

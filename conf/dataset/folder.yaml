@@ -1,0 +1,2 @@
+defaults:
+  - /schemas/dataset/folder@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /schemas/model/linear@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /schemas/selector/cover@_here_

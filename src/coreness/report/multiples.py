@@ -1,0 +1,205 @@
+"""`cover` against Random's measured curve: the data multiples, their plot, and their cost."""
+
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
+
+from coreness.algorithms.intervals import half_width, matching_fraction
+from coreness.comparison import Comparison
+from coreness.records import Records
+from coreness.report import plots
+from coreness.report.cells import INTERVALS, NOT_RUN, Runs, gain, provenance
+from coreness.report.tables import Table
+from coreness.selectors.baselines import Random
+from coreness.selectors.cover import Cover
+
+
+@dataclass(frozen=True)
+class Curves:
+    comparison: Comparison
+    cover: dict[float, Runs]
+    random: dict[float, Runs]
+
+    @classmethod
+    def of(cls, comparison: Comparison, records: Records) -> "Curves":
+        cover, random = (
+            {c.fraction: Runs(records.find(c.settings())) for c in comparison.curve(selector)}
+            for selector in (Cover(), Random())
+        )
+        return cls(comparison, cover, random)  # type: ignore[arg-type]
+
+    @property
+    def cells(self) -> list[Runs]:
+        return [*self.cover.values(), *self.random.values()]
+
+    @property
+    def measured(self) -> dict[float, float]:
+        return {f: runs.mean for f, runs in self.random.items() if runs.mean is not None}
+
+    def needed(self, fraction: float) -> tuple[float, ...]:
+        """The fraction at which Random matches `cover`, then its bounds if there are any."""
+        runs, curve = self.cover[fraction], self.measured
+        if runs.mean is None or len(curve) < 2:
+            return ()
+        nearest = min(curve, key=lambda point: abs(curve[point] - runs.mean))  # type: ignore[operator]
+        spread = half_width(runs.scores(), self.random[nearest].scores())
+        shifts = (0.0,) if spread is None else (0.0, -spread, spread)
+        return tuple(matching_fraction(runs.mean + shift, curve) for shift in shifts)
+
+    def times(self, needed: float, fraction: float) -> str:
+        """The multiple, or its bound where Random's curve ends."""
+        known = float(np.clip(needed, min(self.measured), max(self.measured)))
+        sign = ">" if needed > known * 1.001 else "<" if needed < known / 1.001 else ""
+        return f"{sign}{known / fraction:.1f}"
+
+
+def multiples_table(curves: list[Curves]) -> Table:
+    rows, values = [], []
+    everything = [runs for own in curves for runs in own.cells]
+    for own in curves:
+        for fraction, random in own.random.items():
+            cover = own.cover.get(fraction, Runs([]))
+            needed = own.needed(fraction) if cover else ()
+            multiple, *bounds = [own.times(value, fraction) for value in needed] or [""]
+            text, numbers = gain(cover, random)
+            rows.append(
+                [
+                    own.comparison.plan.title,
+                    f"{100 * fraction:g}%",
+                    cover.interval(everything) if fraction in own.cover else "",
+                    random.interval(everything),
+                    text,
+                    multiple + (f" ({' to '.join(bounds)})" if bounds else ""),
+                    f"{cover.records[0].selection['beta']:.3f}" if cover else "",
+                ]
+            )
+            values.append(
+                {"dataset": own.comparison.dataset.name, "fraction": fraction}
+                | cover.values()
+                | random.values("random_")
+                | numbers
+                | dict(
+                    zip(
+                        ("multiple", "multiple_low", "multiple_high"),
+                        (multiple, *bounds),
+                        strict=False,
+                    )
+                )
+            )
+    note = (
+        f"{provenance(everything, INTERVALS)} The multiple is the fraction at which Random's curve "
+        "reaches cover's accuracy, divided by the fraction that cover kept. Its interval is that "
+        "of cover's difference from the nearest point of the curve. > and < mark the curve's "
+        "ends."
+    )
+    header = ["Dataset", "Kept", "cover", "Random", "Difference", "Data multiple", "Dropped"]
+    return Table("compare_multiples", "cover against Random", header, rows, note, values)
+
+
+def curves_figure(curves: list[Curves]) -> Figure:
+    figure, all_axes = plots.panels(len(curves), (3.9, 3.2))
+    for axes, own in zip(all_axes, curves, strict=True):
+        for label, cells, colour in (
+            ("cover", own.cover, plots.ACCENT),
+            ("Random", own.random, plots.DARK),
+        ):
+            points = {f: runs for f, runs in cells.items() if runs.mean is not None}
+            x, y = 100 * np.array(list(points)), np.array([runs.mean for runs in points.values()])
+            spread = [half_width(runs.scores()) or 0 for runs in points.values()]
+            axes.plot(x, y, "o-", color=colour, markersize=3.5, label=label)
+            axes.fill_between(x, y - spread, y + spread, color=colour, alpha=0.15, linewidth=0)
+        for fraction in own.comparison.plan.budgets:
+            if (needed := own.needed(fraction)) and needed[0] > fraction:
+                end, level = 100 * min(needed[0], max(own.measured)), own.cover[fraction].mean
+                assert level is not None
+                axes.plot([100 * fraction, end], [level, level], ":", color="black", linewidth=1)
+                text = f"{own.times(needed[0], fraction)}×"
+                axes.annotate(
+                    text, (100 * fraction, level), (-4, 3), textcoords="offset points", ha="right"
+                )
+        axes.set(xscale="log", title=own.comparison.plan.title, xlabel="training set kept (%)")
+        axes.set_xticks(
+            [0.5, 1, 2, 5, 10, 20, 50, 90], ["0.5", "1", "2", "5", "10", "20", "50", "90"]
+        )
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.grid(alpha=0.3)
+    all_axes[0].set_ylabel("test accuracy (%)")
+    all_axes[0].legend(loc="lower right")
+    figure.suptitle(
+        "Dotted: how many times more data Random needs. Bands are 95% intervals.", fontsize=10
+    )
+    return figure
+
+
+def time_table(curves: list[Curves], records: Records) -> Table:
+    rows, values = [], []
+    for own in curves:
+        once = _proxy_seconds(own, records)
+        trained = {f: _median(runs, "training") for f, runs in own.random.items() if runs.scores()}
+        for fraction in own.comparison.plan.budgets:
+            runs, needed = own.cover[fraction], own.needed(fraction)
+            if not needed:
+                continue
+            selection, training = _median(runs, "selection"), _median(runs, "training")
+            # Training time follows a power of the fraction.
+            at = np.log(max(needed[0], min(trained)))
+            rival = float(
+                np.exp(np.interp(at, np.log(list(trained)), np.log(list(trained.values()))))
+            )
+            pays = None
+            if once is not None and rival > training:
+                pays = int(np.ceil((once + selection) / (rival - training)))
+            seconds = {
+                "proxy": once,
+                "selection": selection,
+                "training": training,
+                "random_training": rival,
+            }
+            rows.append(
+                [
+                    own.comparison.plan.title,
+                    f"{100 * fraction:g}%",
+                    *(NOT_RUN if value is None else f"{value:.1f}" for value in seconds.values()),
+                    "-" if once is None else str(pays or "never"),
+                ]
+            )
+            row: dict[str, Any] = {"dataset": own.comparison.dataset.name, "fraction": fraction}
+            values.append(row | seconds | {"runs_to_pay": pays})
+    found = [record for own in curves for runs in own.cells for record in runs.records]
+    machines = sorted({f"{r.hardware['device']}, threads: {r.hardware['threads']}" for r in found})
+    note = (
+        "Seconds, as medians over seeds. Proxy is its training and the extraction of its "
+        "features, paid once for all budgets. Random's training is at the size that matches "
+        "cover's accuracy. The last column is how many trainings on the subset repay the proxy "
+        "and the selection; it falls in proportion as the model gets costlier than the proxy. "
+        f"Hardware: {'; '.join(machines)}."
+    )
+    header = [
+        "Dataset",
+        "Kept",
+        "Proxy",
+        "Selection",
+        "Training",
+        "Random's training",
+        "Pays after",
+    ]
+    return Table("compare_time", "When selection pays for itself", header, rows, note, values)
+
+
+def _median(runs: Runs, stage: str) -> float:
+    """Without the proxy's work, which the first run to need it counts under selection."""
+    shared = ("proxy", "features") if stage == "selection" else ()
+    found = (r.seconds for r in runs.records if stage in r.seconds)
+    return median(s[stage] - sum(s.get(name, 0) for name in shared) for s in found)
+
+
+def _proxy_seconds(own: Curves, records: Records) -> float | None:
+    wanted = own.comparison.cell(Cover(), 1.0).settings()
+    same = [r for r in records.all if all(r.settings[k] == wanted[k] for k in ("dataset", "proxy"))]
+    training = [r.seconds["proxy"] for r in same if "proxy" in r.seconds]
+    maps = [r.seconds.get("features", 0) for runs in own.cover.values() for r in runs.records]
+    return median(training) + max(maps, default=0) if training else None

@@ -1,0 +1,122 @@
+"""The default selector: an even cover of the samples that are hard, but can be learned."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coreness.algorithms import cover
+from coreness.algorithms.arrays import Array, as_float32, group_members
+from coreness.algorithms.partition import compact_parts
+from coreness.checks import check_range
+from coreness.selectors.base import Selection, Selector
+from coreness.selectors.budget import share_out, total_budget
+from coreness.selectors.signals import Signals
+
+REGION = 6000
+"""The most samples that are compared with each other, which keeps the cost linear."""
+
+_NEGLIGIBLE = 0.01  # times the mean chance
+_LEAST_CLAIM = 0.1  # times a proportional share
+_EQUAL_UNDER = 5  # with about so few picks in a class, no class can spare one
+
+
+@dataclass(frozen=True)
+class Cover(Selector, name="cover"):
+    """Drops what is too hard for the budget, favours what is nearly so, and spreads its picks.
+
+    It needs no settings. They are there to switch its parts off.
+    """
+
+    beta: float | None = None
+    """The share of hardest samples to drop; chosen from the margins and the budget if unset."""
+    decay: bool = True
+    """Whether easier samples are worth less."""
+    class_power: float = 0.5
+    """A class's budget follows its total worth to this power: 0 is equal shares."""
+    herding: bool = True
+    """Whether picks match the class in feature space, and aren't only drawn by worth."""
+    spatial: bool = True
+    """Whether to use a trained proxy's feature map in place of its features."""
+    weighted: bool = True
+    """Whether easy picks, which stand for more samples, weigh more in the loss."""
+
+    def __post_init__(self) -> None:
+        if self.beta is not None:
+            check_range("beta", self.beta, "[0, 1)")
+        check_range("class_power", self.class_power, "[0, 1]")
+
+    def select(self, signals: Signals, fraction: float | None, seed: int) -> Selection:
+        fraction = self.resolve_fraction(fraction)
+        assert fraction is not None
+        size, classes = len(signals.labels), len(signals.classes)
+        count = total_budget(fraction, size, classes)
+        rng = np.random.default_rng(seed)
+        margins, early_error = _margins(signals)
+        beta, width = self.beta, np.inf
+        if beta is None:
+            beta = cover.hardest_share(margins, early_error, fraction, count / classes)
+        if self.decay:
+            width = cover.window_width(beta, fraction, count / classes, signals.has_history)
+        worths = cover.worth(margins, beta, width)
+
+        shuffled = rng.permutation(size)
+        pools = [shuffled[positions] for positions in group_members(signals.labels[shuffled])]
+        plain = np.bincount(signals.labels) * count / size  # what a random draw would give each
+        claims = np.bincount(signals.labels, cover.inclusion(worths, count))
+        power = self.class_power * count / (count + _EQUAL_UNDER * classes)
+        claims = np.maximum(claims, _LEAST_CLAIM * plain) ** power
+        room = np.maximum(np.bincount(signals.labels, worths >= cover.RESERVE), np.ceil(plain))
+        picks, weights, chances = [], [], np.empty(size)
+        for pool, share in zip(pools, share_out(count, claims, room, rng), strict=True):
+            chances[pool] = cover.inclusion(worths[pool], share)
+            least = _NEGLIGIBLE * share / len(pool)
+            picks.append(
+                self._pick(signals, pool[chances[pool] >= least], chances, margins, share, rng)
+            )
+            weights.append(cover.loss_weights(chances[picks[-1]], share / len(pool)))
+        weighed = np.concatenate(weights) if self.weighted else None
+        return Selection.of(np.concatenate(picks), weighed, beta=round(float(beta), 4))
+
+    def _pick(
+        self,
+        signals: Signals,
+        pool: Array,
+        worths: Array,
+        margins: Array,
+        count: int,
+        rng: np.random.Generator,
+    ) -> Array:
+        if count >= len(pool):
+            return pool
+        features = signals.spatial_features if self.spatial else signals.features
+        # With too few picks for one in each region, a random part stands in for the class.
+        regions = (
+            compact_parts(features, pool, REGION)
+            if count * REGION >= len(pool)
+            else [pool[:REGION]]
+        )
+        masses = np.array([worths[region].sum() for region in regions])
+        sizes = np.array([len(region) for region in regions])
+        picks = []
+        for region, share in zip(regions, share_out(count, masses, sizes, rng), strict=True):
+            region = region[np.argsort(margins[region], kind="stable")]
+            chances = cover.inclusion(worths[region], share)
+            if self.herding:
+                own = cover.matching_picks(as_float32(features[region]), chances, share, rng)
+            else:
+                own = cover.systematic_draw(chances, rng)
+            picks.append(region[own])
+        return np.concatenate(picks)
+
+
+def _margins(signals: Signals) -> tuple[Array, float]:
+    """Per sample, low if it is hard; and the proxy's error in its second epoch, if it had one."""
+    if len(signals.classes) == 1:
+        return np.zeros(len(signals.labels)), 0.0
+    if not signals.has_history:
+        return signals.margins, 0.0
+    epochs = signals.dynamics.logit_margin
+    # Training favours large classes by the logarithm of their size, which is no merit of a sample.
+    prior = np.log(np.bincount(signals.labels))[signals.labels]
+    margins = epochs.mean(axis=0, dtype=np.float64) - (prior - prior.mean())
+    return margins, float((epochs[:2][-1] < 0).mean())
