@@ -1,7 +1,6 @@
 """See how a labelled image set is structured, and pick the part worth keeping.
 
-The names below work on NumPy arrays and torch tensors. They load on first use, so that
-importing the package costs nothing.
+The names below load on first use, so that importing the package costs nothing.
 """
 
 from importlib import import_module
@@ -11,20 +10,36 @@ if TYPE_CHECKING:
     from coreness.algorithms.hierarchy import Hierarchy, rk_core
     from coreness.algorithms.homogeneous import homogeneous_clusters
     from coreness.algorithms.peeling import Peeling, peel
+    from coreness.curation.pipeline import select_images
+    from coreness.curation.saved import SavedSelection, load_selection
     from coreness.selectors import Selection, select
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
-__all__ = ["Hierarchy", "Peeling", "Selection", "homogeneous_clusters", "peel", "rk_core", "select"]
+__all__ = [
+    "Hierarchy",
+    "Peeling",
+    "SavedSelection",
+    "Selection",
+    "homogeneous_clusters",
+    "load_selection",
+    "peel",
+    "rk_core",
+    "select",
+    "select_images",
+]
 
 _MODULES = {
     "Hierarchy": "algorithms.hierarchy",
     "Peeling": "algorithms.peeling",
+    "SavedSelection": "curation.saved",
     "Selection": "selectors",
     "homogeneous_clusters": "algorithms.homogeneous",
+    "load_selection": "curation.saved",
     "peel": "algorithms.peeling",
     "rk_core": "algorithms.hierarchy",
     "select": "selectors",
+    "select_images": "curation.pipeline",
 }
 
 

@@ -1,5 +1,6 @@
 """A linear classifier on fixed features, for callers who have no logits of their own."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,29 +11,57 @@ from coreness.algorithms.dynamics import log_softmax
 EPOCHS = 12
 _MOMENTUM = 0.9
 _SCALE = 3.0  # root-mean-square row length; with a step of 1 this converges without overshooting
+_STEPS_TO_CONVERGE = 300
 
 
 def probe_logits(features: Array, labels: Array, seed: int) -> Iterator[Array]:
     """Fit a softmax classifier by SGD, and yield every sample's logits after each epoch."""
-    size, classes = len(labels), int(labels.max()) + 1
-    rows = features.astype(np.float32)
-    rows -= rows.mean(axis=0, dtype=np.float64).astype(np.float32)
-    spread = np.sqrt(np.einsum("ij,ij->", rows, rows, dtype=np.float64) / size)
-    rows *= np.float32(_SCALE / spread if spread > 0 else 0)
+    (rows,) = _standardised(features)
+    fits = _fit(rows, labels, seed, EPOCHS, np.ones(len(rows), np.float32))
+    return (rows @ weights[:-1] + weights[-1] for weights in fits)
 
+
+def probe_predictions(
+    features: Array, labels: Array, unseen: Array, seed: int, emphasis: Array
+) -> Array:
+    """The labels that a classifier gives to `unseen`. `emphasis` weighs each row in its loss."""
+    rows, unseen = _standardised(features, unseen)
+    epochs = max(EPOCHS, -(-_STEPS_TO_CONVERGE // _batch_count(len(rows))))
+    weights = deque(_fit(rows, labels, seed, epochs, emphasis), maxlen=1)[0]
+    return (unseen @ weights[:-1] + weights[-1]).argmax(axis=1)
+
+
+def _standardised(*tables: Array) -> list[Array]:
+    """Copies, all shifted and scaled as the first needs."""
+    copies = [table.astype(np.float32) for table in tables]
+    centre = copies[0].mean(axis=0, dtype=np.float64).astype(np.float32)
+    for rows in copies:
+        rows -= centre
+    spread = np.sqrt(np.einsum("ij,ij->", copies[0], copies[0], dtype=np.float64) / len(copies[0]))
+    for rows in copies:
+        rows *= np.float32(_SCALE / spread if spread > 0 else 0)
+    return copies
+
+
+def _batch_count(size: int) -> int:
+    return max(min(size // 16, 20), size // 256, 1)
+
+
+def _fit(rows: Array, labels: Array, seed: int, epochs: int, emphasis: Array) -> Iterator[Array]:
+    """The weights after each epoch. Their last row is the bias."""
     rng = np.random.default_rng(seed)
-    weights = np.zeros((rows.shape[1] + 1, classes), np.float32)  # the last row is the bias
+    weights = np.zeros((rows.shape[1] + 1, int(labels.max()) + 1), np.float32)
     velocity = np.zeros_like(weights)
-    batches = max(min(size // 16, 20), size // 256, 1)
-    for epoch in range(EPOCHS):
-        rate = 1 - epoch / EPOCHS
-        for batch in np.array_split(rng.permutation(size), batches):
+    for epoch in range(epochs):
+        rate = 1 - epoch / epochs
+        for batch in np.array_split(rng.permutation(len(rows)), _batch_count(len(rows))):
             inputs = rows[batch]
             errors = np.exp(log_softmax(inputs @ weights[:-1] + weights[-1]))
             errors[np.arange(len(batch)), labels[batch]] -= 1
+            errors *= emphasis[batch, None]
             errors /= len(batch)
             velocity *= _MOMENTUM
             velocity[:-1] += inputs.T @ errors
             velocity[-1] += errors.sum(axis=0)
             weights -= rate * velocity
-        yield rows @ weights[:-1] + weights[-1]
+        yield weights

@@ -1,0 +1,1 @@
+"""A user's own samples in; a subset, and the evidence for it, out."""

@@ -1,0 +1,76 @@
+"""The features of a user's samples, and the signals that follow from them."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coreness.algorithms.arrays import Array, Arrays
+from coreness.cache import Cache
+from coreness.curation.options import DEFAULT_MODEL, DEFAULT_MODEL_SIZE
+from coreness.data.base import Data
+from coreness.data.files import ImageFiles
+from coreness.selectors.signals import ArraySignals
+from coreness.signals.embedding import embed_files
+from coreness.signals.proxies import TimmProxy
+
+_WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
+
+
+def choose_model(model: str | Path, architecture: str | None, size: int | None) -> TimmProxy:
+    """From a timm name, or a file of weights and the name of their architecture."""
+    name, path, weights = str(model), Path(model).expanduser(), None
+    if path.is_file() or path.suffix in _WEIGHT_SUFFIXES:
+        if not path.is_file():
+            raise ValueError(f"there is no file of weights {path}")
+        name, weights = architecture or _architecture_of(path), str(path)
+    elif architecture:
+        raise ValueError(f"an architecture goes with a file of weights, and {model} is not one")
+    if size is None and name.split(".")[0] == DEFAULT_MODEL.split(".")[0]:
+        size = DEFAULT_MODEL_SIZE
+    return TimmProxy(name=name, weights=weights, size=size, precision="auto")
+
+
+def _architecture_of(weights: Path) -> str:
+    """As the config.json of a timm download says, or else the file's name."""
+    config = weights.with_name("config.json")
+    if config.is_file() and "architecture" in (fields := json.loads(config.read_bytes())):
+        tag = fields.get("pretrained_cfg", {}).get("tag")
+        return fields["architecture"] + (f".{tag}" if tag else "")
+    import timm
+
+    if not timm.is_model(weights.stem):
+        raise ValueError(f"name the timm model that {weights} is for, with --architecture")
+    return weights.stem
+
+
+def features_of(data: Data, proxy: TimmProxy, cache: Cache, device: str) -> Array:
+    """The training samples' rows, then the held-out samples'."""
+    train, test = data.train.images, data.test.images
+    if isinstance(train, np.ndarray):
+        return train[:, 0, 0]
+    assert isinstance(test, ImageFiles)
+    return embed_files(train + test, proxy, data.domain, cache, device, None)
+
+
+class StoredSignals(ArraySignals):
+    """Keeps what is derived from the features on disk, so that another budget reuses it."""
+
+    persistent = True
+
+    def __init__(
+        self, features: Array, labels: Array, seed: int, cache: Cache, key: dict[str, Any]
+    ) -> None:
+        super().__init__(features, labels, None, seed)
+        self._cache, self._key = cache, key | {"seed": seed}
+
+    def _fetch(
+        self,
+        settings: dict[str, Any],
+        compute: Callable[[], Arrays],
+        from_pixels: bool,
+        enough: Callable[[Arrays], bool],
+    ) -> Arrays:
+        return self._cache.get("derived", self._key | {"of": settings}, compute, enough)

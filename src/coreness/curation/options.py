@@ -1,0 +1,34 @@
+"""What a user can ask of a selection, checked before any work. Importing this loads no NumPy."""
+
+import re
+from numbers import Integral, Real
+
+DEFAULT_METHOD = "cover"
+DEFAULT_MODEL = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_MODEL_SIZE = 112
+DEFAULT_TOLERANCE = 1.0
+EXPORTS = ("copy", "symlink", "hardlink")
+VERIFIERS = ("linear", "convnet", "resnet18")
+
+Keep = float | int | None
+"""A fraction, a count, or None for auto."""
+
+
+def parse_keep(keep: object) -> Keep:
+    value = keep
+    if isinstance(keep, str):
+        text = keep.strip().lower()
+        if text == "auto":
+            return None
+        if found := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%?)", text):
+            number = found[1]
+            value = float(number) / 100 if found[2] else float(number)
+            value = int(number) if text.isdigit() else value
+    if isinstance(value, Integral):
+        if not isinstance(value, bool) and int(value) > 0:
+            return int(value)
+    elif isinstance(value, Real) and 0 < float(value) <= 1:
+        return float(value)
+    raise ValueError(
+        f"keep must be a share such as 10% or 0.1, a count such as 500, or auto; got {keep!r}"
+    )
