@@ -53,7 +53,7 @@ def merit(folder: Path, step: int, results: Results) -> None:
 @torch.no_grad()
 def cost(folder: Path, results: Results) -> None:
     """From files to stored features with an empty cache, beside the network alone."""
-    for name, size in _MODELS[:2]:
+    for name, size in _MODELS:
         proxy = choose_model(name, None, size)
         domain = open_source(folder, None, 64, False, default_cache()).data.domain
         network = frozen_network(proxy, domain, torch.device("cpu")).eval()

@@ -31,7 +31,7 @@ def test_margins_are_those_of_a_ridge_fitted_without_the_sample():
     features, labels, _ = blobs([25, 9, 14], width=30)
     weights = (len(labels) / 3 / np.bincount(labels))[labels]
     rows = features - np.average(features, axis=0, weights=weights)
-    ridge = Ridge(0.3 * weights @ (rows**2).sum(axis=1) / 30, fit_intercept=False)
+    ridge = Ridge(0.3 * weights @ (rows**2).sum(axis=1) / 30)
     expected = []
     for i, label in enumerate(labels):
         others = np.arange(len(labels)) != i
@@ -40,6 +40,12 @@ def test_margins_are_those_of_a_ridge_fitted_without_the_sample():
         ]
         expected.append(scores[label] - np.delete(scores, label).max())
     assert_allclose(held_out_margins(features, labels), expected, atol=1e-3)
+
+
+def test_very_wide_features_are_folded_and_still_show_a_wrong_label():
+    features, labels, _ = blobs([20, 20], width=100_000, spread=2)
+    labels[3] = 1
+    assert np.flatnonzero(held_out_margins(features, labels) < 0).tolist() == [3]
 
 
 def test_chances_are_proportional_up_to_their_cap(rng):

@@ -73,6 +73,9 @@ def test_imagenet_folders(load, photos):
     assert (chosen.class_names, chosen.domain.classes, len(chosen.train)) == (["n01", "n03"], 2, 24)
     with pytest.raises(ValueError, match="has no class n09"):
         load(ImageNet(classes=["n09"]))
+    (photos / "train" / "n00").mkdir()
+    with pytest.raises(ValueError, match="n00 holds no image"):
+        load(ImageNet())
     with pytest.raises(ValueError, match="never downloaded"):
         load(ImageNet(folder="elsewhere"))
 

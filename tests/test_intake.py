@@ -77,6 +77,15 @@ def test_rows_are_in_imagefolders_order_and_litter_is_ignored(intake, photos):
     assert intake(photos).data.test.labels.tolist() == [0, 0, 0, 2, 2, 2]
 
 
+def test_held_out_images_are_never_a_class(intake, photos):
+    (photos / "train").rename(photos / "Training")
+    (photos / "val").rename(photos / "validation")
+    first = intake(photos).data
+    (photos / "validation").rename(photos / "Training/val")
+    for data in (first, intake(photos / "Training").data):
+        assert (data.class_names, len(data.train), len(data.test)) == (["n01", "n02", "n03"], 36, 6)
+
+
 def test_a_class_may_be_called_train(intake, photos):
     (photos / "train" / "n01").rename(photos / "train" / "train")
     assert intake(photos / "train").data.class_names == ["n02", "n03", "train"]
@@ -108,7 +117,7 @@ def test_only_touched_files_are_checked_again(intake, photos, monkeypatch):
     intake(photos)
     shutil.copy(photos / "val/n01/0.JPEG", photos / "train/n01/new.jpg")
     read = []
-    monkeypatch.setattr(files, "read_image", lambda path, size: read.append(path.name) or 0)
+    monkeypatch.setattr(files, "read_and_measure", lambda path, _: read.append(path.name) or (0, 0))
     intake(photos)
     assert read == ["new.jpg"]
 
@@ -169,7 +178,9 @@ def test_embeddings_are_mapped_and_never_unpickled(intake, tmp_path, rng):
     np.savez_compressed(tmp_path / "small.npz", features)
     (tmp_path / "y.txt").write_text("\n".join(labels) + "\n\n")
     (tmp_path / "y.csv").write_text("id;Label\n" + "".join(f"0;{label}\n" for label in labels))
-    assert read_labels(tmp_path / "y.csv") == labels
+    for line in ("{};", "0\t{}"):
+        (tmp_path / "z.csv").write_text("\n".join(map(line.format, ["label", *labels])).lstrip("0"))
+        assert read_labels(tmp_path / "z.csv") == labels
     for source, file in (
         ("x.npy", "y.npy"),
         ("x.npy", "y.txt"),

@@ -25,8 +25,11 @@ from torchvision.datasets import ImageFolder
 import coreness
 from coreness import cli
 from coreness.algorithms import audit
+from coreness.cache import Cache
 from coreness.curation import evidence, options
+from coreness.curation.features import choose_model, sized_for
 from coreness.curation.summary import verdict
+from coreness.data.intake import open_source
 from coreness.records import Records, read_arrays
 from coreness.selectors import SELECTORS
 from coreness.signals import extraction
@@ -150,6 +153,7 @@ def test_help_and_a_cached_run_load_no_torch(select, photos, weights):
         (["--method", "deepfool"], 1, "needs a network"),
         (["--method", "rhc"], 1, "makes new images"),
         (["--method", "rhckon", "--keep", "9"], 1, "sets its own size"),
+        (["--method", "cwkc", "--keep", "auto"], 1, "tries every size"),
         (["--model", "absent.pt"], 1, "no file of weights"),
         (["--labels", "absent.npy"], 1, "no file or folder"),
         (["--out", ".", "--force"], 1, "holds the input"),
@@ -160,6 +164,17 @@ def test_mistakes_are_named_before_any_work(select, photos, embedded, arguments,
     assert (found, out, embedded) == (code, "", [])
     assert message in err
     assert not Path("out").exists()
+
+
+def test_the_default_model_sees_small_images_at_a_small_size(photos, roots):
+    def size(model, given=None):
+        intake = open_source(photos, None, 64, False, Cache(roots["cache"]))
+        return sized_for(choose_model(model, None, given), intake).size
+
+    assert [size(options.DEFAULT_MODEL), size(options.DEFAULT_MODEL, 70)] == [112, 70]
+    for path in photos.rglob("*.JPEG"):
+        Image.open(path).resize((150, 113)).save(path)
+    assert [size(options.DEFAULT_MODEL), size("resnet18")] == [224, None]
 
 
 def test_keep():
@@ -191,6 +206,24 @@ def test_an_output_is_replaced_only_when_asked_and_only_its_own_files(select, ph
     assert [path.name for path in Path("out").glob("*/*")] == ["mine.jpg"]
     assert Path("out/notes.txt").read_text() == "mine"
     assert contents(photos) == source
+
+
+def test_force_spares_what_the_input_links_to_and_what_it_did_not_write(select, photos):
+    select(photos, "--keep", "30", "--export", "copy")
+    select("out", "--keep", "20", "--export", "symlink", "--out", "links")
+    assert "holds the input" in select("links", "--force")[2]
+    Path("mine").mkdir()
+    Path("mine/report.html").touch()
+    assert "not from an earlier output" in select(photos, "--out", "mine", "--force")[2]
+
+
+@pytest.mark.parametrize("width", [2, 4, 8, 64])
+def test_unrelated_points_are_no_duplicates_in_any_dimension(width, rng):
+    features = rng.normal(size=(900, width))
+    features[1] = features[0]
+    groups = audit.duplicate_groups(**audit.cosine_neighbours(features), sketches=None)
+    assert groups[0] == groups[1]
+    assert len(set(groups)) > 892
 
 
 def test_an_output_inside_the_input_is_no_class(select, photos):
@@ -356,6 +389,10 @@ def test_the_same_sources_run_under_hydra(command, photos, results, weights, mon
     assert record.accuracy["last"] > 95
     rows = read_arrays(record.path(results).with_suffix(".npz"))["rows"]
     assert np.bincount(labels[rows]).tolist() == record.selection["per_class"]
+
+    rhc = "dataset=folder", f"dataset.path={write_embeddings(features / 9, labels)}", "selector=rhc"
+    _, _, err = command(*rhc, "protocol=probe", "tracking=none", "roots.results=rhc", quick=False)
+    assert "accuracy 100.00%" in err
 
     monkeypatch.setenv("P", str(photos))
     folder = "dataset=folder", "dataset.path=${oc.env:P}", "dataset.size=16"

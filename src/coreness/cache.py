@@ -4,13 +4,14 @@ import logging
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from coreness.algorithms.arrays import Array, Arrays
 from coreness.storage import atomic_write, digest
@@ -22,6 +23,8 @@ REVISION = 1
 SHARD_SECONDS = 5.0
 """The most work on rows that a killed process loses."""
 
+_PATIENCE = 2.0
+
 
 @dataclass(frozen=True)
 class Cache:
@@ -30,10 +33,18 @@ class Cache:
     def path(self, kind: str, settings: dict[str, Any], suffix: str) -> Path:
         return self.root / kind / f"{digest([REVISION, settings])}{suffix}"
 
-    def lock(self, path: Path) -> FileLock:
+    @contextmanager
+    def lock(self, path: Path) -> Iterator[None]:
         """Held while an entry is made. The system releases it if the holder dies."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(path.with_suffix(".lock"))
+        lock = FileLock(path.with_suffix(".lock"))
+        try:
+            held = lock.acquire(_PATIENCE)
+        except Timeout:
+            log.info("Waiting for another run, which is working on %s", path)
+            held = lock.acquire()
+        with held:
+            yield
 
     def get(
         self,
@@ -70,29 +81,43 @@ class Cache:
         order = np.argsort(keys, kind="stable")
         ordered = keys[order]
 
+        seen: set[Path] = set()
+
+        def matches(stored: Array) -> tuple[Array, Array]:
+            """Pairs of a position in `stored` and one in `keys`, where copies share a key."""
+            first = ordered.searchsorted(stored)
+            counts = ordered.searchsorted(stored, "right") - first
+            sources = np.repeat(np.arange(len(stored)), counts)
+            return sources, order[
+                np.arange(len(sources)) + (first + counts - counts.cumsum())[sources]
+            ]
+
         def place(stored: Array, values: Array) -> None:
             nonlocal found
             if found is None:
                 found = np.empty((len(keys), *values.shape[1:]), values.dtype)
-            first = ordered.searchsorted(stored)
-            counts = ordered.searchsorted(stored, "right") - first  # copies share a key
-            sources = np.repeat(np.arange(len(stored)), counts)
-            places = order[np.arange(len(sources)) + (first + counts - counts.cumsum())[sources]]
+            sources, places = matches(stored)
             found[places], missing[places] = values[sources], False
 
-        with self.lock(folder):
-            for path in sorted(folder.glob("[!.]*.npz")):
+        def gather() -> None:
+            for path in sorted(set(folder.glob("[!.]*.npz")) - seen):
+                seen.add(path)
                 shard = _read(path, "keys")
-                if shard and not np.isin(shard["keys"], keys[missing]).any():
+                if shard and not missing[matches(shard["keys"])[1]].any():
                     continue
                 if shard := shard and _read(path, "keys", "rows"):
                     place(shard["keys"], shard["rows"])
                 else:
-                    path.unlink()
-            positions = np.flatnonzero(missing)
-            positions = positions[np.sort(np.unique(keys[positions], return_index=True)[1])]
-            if len(positions):
-                _store(folder, keys[positions], compute(positions), place)
+                    path.unlink(missing_ok=True)
+
+        gather()
+        if missing.any():
+            with self.lock(folder):
+                gather()  # whoever held the lock may have made them
+                positions = np.flatnonzero(missing)
+                positions = positions[np.sort(np.unique(keys[positions], return_index=True)[1])]
+                if len(positions):
+                    _store(folder, keys[positions], compute(positions), place)
         assert found is not None and not missing.any()
         return found
 

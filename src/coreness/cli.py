@@ -63,8 +63,8 @@ def _parser() -> argparse.ArgumentParser:
         "--size",
         metavar="PIXELS",
         type=int,
-        help=f"the model's input (default: its own, but {options.DEFAULT_MODEL_SIZE} for the "
-        "default model)",
+        help=f"the model's input (default: its own; for the default model {options.DEFAULT_SIZE}, "
+        f"or {options.SMALL_SIZE} if most images are no larger)",
     )
     add("--device", metavar="NAME", help="auto (default), cpu, cuda or cuda:N")
 

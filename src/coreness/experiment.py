@@ -89,7 +89,7 @@ def run(config: Config, workspace: Workspace) -> Record:
         with tracked(config, str(config), config.settings()) as tracker:
             record, selection = _select(config, workspace)
             if config.task == "train":
-                subset = _subset(data.train, selection)
+                subset = _subset(data.train, selection, data.domain.embedded)
                 record = _train(
                     config, data, subset, selection.weights, record, checkpoint, tracker
                 )
@@ -144,10 +144,12 @@ def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
     return record, selection
 
 
-def _subset(split: Split, selection: Selection) -> Split:
+def _subset(split: Split, selection: Selection, embedded: bool) -> Split:
     if selection.prototypes is None:
         return split.take(selection.indices)
-    images = selection.prototypes.round().astype(np.uint8).reshape(-1, *split.images.shape[1:])
+    images = selection.prototypes.reshape(-1, *split.images.shape[1:])
+    if not embedded:
+        images = images.round().astype(np.uint8)
     return Split(images, split.labels[selection.indices])
 
 

@@ -13,7 +13,8 @@ _REGION = 25_000
 _NEIGHBOURS = 10
 _CLOSE, _CLOSE_IN_PIXELS = 0.5, 0.2
 _VOTES = 0.8
-_BLOCK = 4096
+_CHANCE = 1e-3
+_BLOCK_VALUES = 1 << 16
 
 
 def cosine_neighbours(features: Array) -> Arrays:
@@ -26,8 +27,8 @@ def cosine_neighbours(features: Array) -> Arrays:
     for part in compact_parts(features, everyone, size if size <= EXACT_LIMIT else _REGION):
         rows = as_float32(features[part]) - centre
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
-        nearest, distances[part] = nearest_neighbours(rows, _NEIGHBOURS)
-        found[part] = part[nearest]
+        nearest = nearest_neighbours(rows, _NEIGHBOURS)[0]
+        found[part], distances[part] = part[nearest], _distances(rows, nearest)
     return {"found": found, "distances": distances}
 
 
@@ -43,17 +44,36 @@ def duplicate_groups(found: Array, distances: Array, sketches: Array | None) -> 
     size = len(found)
     if not found.size:
         return np.arange(size)
-    close = _far_closer(found, distances, _CLOSE, 3e-3)  # float32's own error
+    close = _far_closer(found, distances, min(_CLOSE, _by_chance(distances)), 1e-6)
     if sketches is not None:
-        pixels, gaps = sketches.reshape(size, -1), np.empty_like(distances)
-        for start in range(0, size, _BLOCK):
-            block = slice(start, start + _BLOCK)
-            change = pixels[found[block]].astype(np.float32) - pixels[block, None]
-            gaps[block] = np.sqrt(np.einsum("ijk,ijk->ij", change, change))
-        close |= _far_closer(found, gaps, _CLOSE_IN_PIXELS, 0)
+        close |= _far_closer(
+            found, _distances(sketches.reshape(size, -1), found), _CLOSE_IN_PIXELS, 0
+        )
     heads, places = np.nonzero(close)
     links = coo_array((np.ones(len(heads)), (heads, found[heads, places])), (size, size))
     return csgraph.connected_components(links, directed=False)[1]
+
+
+def _distances(rows: Array, found: Array) -> Array:
+    """From differences, so that a copy lies at exactly 0."""
+    distances = np.empty(found.shape, np.float32)
+    step = max(1, _BLOCK_VALUES // rows.shape[1])
+    for start in range(0, len(rows), step):
+        block = slice(start, start + step)
+        change = as_float32(rows[found[block]]) - rows[block, None]
+        distances[block] = np.sqrt(np.einsum("ijk,ijk->ij", change, change))
+    return distances
+
+
+def _by_chance(distances: Array) -> float:
+    """How much closer than usual unrelated samples come, which in few dimensions is very close.
+
+    The neighbours within a distance grow as its power of the dimension, so the ratio of two
+    neighbours' distances tells that dimension.
+    """
+    middle = (distances.shape[1] - 1) // 2  # half as many neighbours lie within this one
+    ratios = distances[:, middle] / np.maximum(distances[:, -1], 1e-30)
+    return float(np.median(ratios) ** -np.log2(_CHANCE))
 
 
 def _far_closer(found: Array, distances: Array, ratio: float, least: float) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from coreness.algorithms.arrays import Array, as_float32
 
 _RIDGE = 0.3  # times the mean variance of a feature
+_MOST_COLUMNS = 2048
 _BLOCK_VALUES = 1 << 22
 
 
@@ -14,6 +15,8 @@ def held_out_margins(features: Array, labels: Array) -> Array:
     The classifier is ridge regression on the labels, with each class weighing the same. Leaving
     one sample out of it has a closed form, so nothing is memorised however few samples there are.
     """
+    if features.shape[1] > _MOST_COLUMNS:
+        features = _folded(features)
     size, width = features.shape
     counts = np.bincount(labels)
     weights = (size / len(counts) / counts).astype(np.float32)[labels]
@@ -34,12 +37,22 @@ def held_out_margins(features: Array, labels: Array) -> Array:
     margins = np.empty(size, np.float32)
     for block in blocks:
         rows = as_float32(features[block]) - centre
-        leverage = weights[block] * np.einsum("ij,ij->i", rows @ inverse, rows)
+        leverage = weights[block] * (1 / size + np.einsum("ij,ij->i", rows @ inverse, rows))
         scores, own = rows @ solution, (np.arange(len(rows)), labels[block])
         score = scores[own] - leverage
         scores[own] = -np.inf
         margins[block] = (score - scores.max(axis=1)) / np.maximum(1 - leverage, 1e-6)
     return margins
+
+
+def _folded(features: Array) -> Array:
+    """Columns added up under random signs, which keeps inner products on average."""
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), features.shape[1])
+    folded = np.zeros((len(features), _MOST_COLUMNS), np.float32)
+    for start in range(0, features.shape[1], _MOST_COLUMNS):
+        columns = slice(start, start + _MOST_COLUMNS)
+        folded[:, : len(signs[columns])] += features[:, columns] * signs[columns]
+    return folded
 
 
 def _add_rows(sums: Array, labels: Array, rows: Array) -> None:

@@ -17,17 +17,15 @@ _STEPS_TO_CONVERGE = 300
 def probe_logits(features: Array, labels: Array, seed: int) -> Iterator[Array]:
     """Fit a softmax classifier by SGD, and yield every sample's logits after each epoch."""
     (rows,) = _standardised(features)
-    fits = _fit(rows, labels, seed, EPOCHS, np.ones(len(rows), np.float32))
+    fits = _fit(rows, labels, seed, EPOCHS)
     return (rows @ weights[:-1] + weights[-1] for weights in fits)
 
 
-def probe_predictions(
-    features: Array, labels: Array, unseen: Array, seed: int, emphasis: Array
-) -> Array:
-    """The labels that a classifier gives to `unseen`. `emphasis` weighs each row in its loss."""
+def probe_predictions(features: Array, labels: Array, unseen: Array, seed: int) -> Array:
+    """The labels that a classifier gives to `unseen`."""
     rows, unseen = _standardised(features, unseen)
     epochs = max(EPOCHS, -(-_STEPS_TO_CONVERGE // _batch_count(len(rows))))
-    weights = deque(_fit(rows, labels, seed, epochs, emphasis), maxlen=1)[0]
+    weights = deque(_fit(rows, labels, seed, epochs), maxlen=1)[0]
     return (unseen @ weights[:-1] + weights[-1]).argmax(axis=1)
 
 
@@ -47,7 +45,7 @@ def _batch_count(size: int) -> int:
     return max(min(size // 16, 20), size // 256, 1)
 
 
-def _fit(rows: Array, labels: Array, seed: int, epochs: int, emphasis: Array) -> Iterator[Array]:
+def _fit(rows: Array, labels: Array, seed: int, epochs: int) -> Iterator[Array]:
     """The weights after each epoch. Their last row is the bias."""
     rng = np.random.default_rng(seed)
     weights = np.zeros((rows.shape[1] + 1, int(labels.max()) + 1), np.float32)
@@ -58,7 +56,6 @@ def _fit(rows: Array, labels: Array, seed: int, epochs: int, emphasis: Array) ->
             inputs = rows[batch]
             errors = np.exp(log_softmax(inputs @ weights[:-1] + weights[-1]))
             errors[np.arange(len(batch)), labels[batch]] -= 1
-            errors *= emphasis[batch, None]
             errors /= len(batch)
             velocity *= _MOMENTUM
             velocity[:-1] += inputs.T @ errors

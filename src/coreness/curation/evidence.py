@@ -68,19 +68,19 @@ class Trial:
     def right(
         self, selection: Selection, seed: int, model: str = "linear", device: str = ""
     ) -> Array:
-        """Whether a model trained on the selection labels each scored sample correctly."""
+        """Whether a model trained on the selection labels each scored sample correctly.
+
+        It is trained without the selection's weights, as it would be on an exported folder.
+        """
         kept = self.pool[selection.indices]
         if model == "linear":
             features, labels = self.features, self.labels
-            unseen, weights = features[self.scored], selection.weights
-            guesses = probe_predictions(features[kept], labels[kept], unseen, seed, weights)
+            guesses = probe_predictions(features[kept], labels[kept], features[self.scored], seed)
         else:
-            guesses = self._network_predictions(kept, selection.weights, seed, model, device)
+            guesses = self._network_predictions(kept, seed, model, device)
         return guesses == self.labels[self.scored]
 
-    def _network_predictions(
-        self, kept: Array, weights: Array, seed: int, model: str, device: str
-    ) -> Array:
+    def _network_predictions(self, kept: Array, seed: int, model: str, device: str) -> Array:
         from coreness.models import MODELS
         from coreness.training.devices import resolve_device
         from coreness.training.loop import train
@@ -100,7 +100,6 @@ class Trial:
             seed=seed,
             device=resolve_device(device),
             test=decoded(self.scored),
-            weights=weights,
         ).predictions
         assert predictions is not None
         return predictions

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ import numpy as np
 
 from coreness.algorithms.arrays import Array, Arrays
 from coreness.cache import Cache
-from coreness.curation.options import DEFAULT_MODEL, DEFAULT_MODEL_SIZE
+from coreness.curation.options import DEFAULT_MODEL, DEFAULT_SIZE, SMALL_SIZE
 from coreness.data.base import Data
 from coreness.data.files import ImageFiles
+from coreness.data.intake import Intake
 from coreness.selectors.signals import ArraySignals
 from coreness.signals.embedding import embed_files
 from coreness.signals.proxies import TimmProxy
@@ -28,9 +30,19 @@ def choose_model(model: str | Path, architecture: str | None, size: int | None) 
         name, weights = architecture or _architecture_of(path), str(path)
     elif architecture:
         raise ValueError(f"an architecture goes with a file of weights, and {model} is not one")
-    if size is None and name.split(".")[0] == DEFAULT_MODEL.split(".")[0]:
-        size = DEFAULT_MODEL_SIZE
     return TimmProxy(name=name, weights=weights, size=size, precision="auto")
+
+
+def sized_for(proxy: TimmProxy, intake: Intake) -> TimmProxy:
+    """The default model's own size is 518 pixels, which costs far more than it gains."""
+    if (
+        proxy.size
+        or intake.marks is None
+        or not DEFAULT_MODEL.startswith(proxy.name.split(".")[0] + ".")
+    ):
+        return proxy
+    small = np.median(intake.marks["side"][intake.rows]) <= SMALL_SIZE
+    return replace(proxy, size=SMALL_SIZE if small else DEFAULT_SIZE)
 
 
 def _architecture_of(weights: Path) -> str:

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 DEFAULT_METHOD = "cover"
 DEFAULT_MODEL = "vit_small_patch14_dinov2.lvd142m"
-DEFAULT_MODEL_SIZE = 112
+DEFAULT_SIZE, SMALL_SIZE = 224, 112
 DEFAULT_TOLERANCE = 1.0
 EXPORTS = ("copy", "symlink", "hardlink")
 VERIFIERS = ("linear", "convnet", "resnet18")

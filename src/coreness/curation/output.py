@@ -1,6 +1,7 @@
 """The output folder. It never touches the input, and replaces only what an earlier run wrote."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -17,6 +18,8 @@ from coreness.data.listing import OUTPUT_MARK
 from coreness.data.pixels import SUFFIXES
 from coreness.spreadsheet import csv_text
 from coreness.storage import write_text
+
+log = logging.getLogger(__name__)
 
 TABLE, FINDINGS, REPORT = "selection.csv", "findings.csv", "report.html"
 
@@ -49,15 +52,30 @@ class Output:
         if self.export and root is None:
             raise ValueError("only image files can be exported")
         folders = {root / os.path.dirname(name) for name in names} if root else set()  # noqa: PTH120
-        for place in (*inputs, *folders):
+        earlier = self._written()
+        links = (
+            (root / name for name in names if (root / name).is_symlink())
+            if root and earlier
+            else ()
+        )
+        for place in (*inputs, *folders, *links):
             if place.resolve().is_relative_to(real):
                 raise ValueError(f"{self.folder} holds the input {place}; choose another output")
+        for name in set(_FILES) - set(earlier):
+            if (self.folder / name).exists():
+                raise ValueError(f"{self.folder / name} is not from an earlier output; move it")
+        if self.export and any(real.is_relative_to(place.resolve()) for place in inputs):
+            log.warning(
+                "%s lies inside the input. coreness skips it, but ImageFolder would read the "
+                "export as part of the input",
+                self.folder,
+            )
         if self.export == "hardlink":
             devices = {place.stat().st_dev for place in folders if place.exists()}
             if devices != {self._existing.stat().st_dev}:
                 raise ValueError("hard links can't cross file systems; export by copy or symlink")
         if self.export:
-            written = set(self._written())
+            written = set(earlier)
             for path in self.folder.glob("[!.]*/**/*"):
                 if not path.is_dir() and path.relative_to(self.folder).as_posix() not in written:
                     raise ValueError(

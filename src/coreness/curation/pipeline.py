@@ -13,7 +13,7 @@ from coreness.algorithms.hierarchy import Hierarchy
 from coreness.cache import default_cache
 from coreness.checks import check_choice, check_device, check_range, check_whole
 from coreness.curation import evidence
-from coreness.curation.features import StoredSignals, choose_model, features_of
+from coreness.curation.features import StoredSignals, choose_model, features_of, sized_for
 from coreness.curation.findings import find_problems
 from coreness.curation.options import (
     DEFAULT_METHOD,
@@ -27,7 +27,6 @@ from coreness.curation.options import (
 from coreness.curation.output import Output
 from coreness.curation.page import THUMBNAIL, report_page
 from coreness.curation.saved import SavedSelection
-from coreness.data.base import HELD_OUT_SHARE, hold_out
 from coreness.data.intake import Intake, open_source
 from coreness.selectors import Selection, Selector, make_selector
 from coreness.selectors.budget import total_budget
@@ -70,7 +69,7 @@ def select_images(
     """
     budget = None if keep is None else parse_keep(keep)
     auto = keep is not None and budget is None
-    selector = _selector(method, options, keep is not None)
+    selector = _selector(method, options, keep is not None, auto)
     verifier = "linear" if verify is True else verify or None
     check_choice("verify", verifier or "linear", VERIFIERS)
     check_choice("export", export or "copy", EXPORTS)
@@ -93,15 +92,16 @@ def select_images(
         output.check_against(intake, given)
     fraction = None if auto else _fraction(selector, budget, intake)
     if verifier or auto:
-        _check_trainable(intake, verifier)
+        _check_trainable(intake, verifier, auto)
 
+    proxy = sized_for(proxy, intake)
     features = features_of(data, proxy, cache, device)
     network = None if data.domain.embedded else proxy.network_settings()
     key = {"data": [data.train.fingerprint, data.test.fingerprint], "network": network}
     signals = StoredSignals(features[:count], data.train.labels, seed, cache, key)
     log.info("Looking for near-duplicates")
     near = cache.get("derived", key | {"of": "neighbours"}, lambda: cosine_neighbours(features))
-    sketches = None if intake.sketches is None else intake.sketches[intake.rows]
+    sketches = None if intake.marks is None else intake.marks["sketch"][intake.rows]
     groups = duplicate_groups(near["found"], near["distances"], sketches)
 
     search = verification = None
@@ -150,11 +150,13 @@ def _absolute(path: File) -> Path:
     return Path(path).expanduser().absolute()
 
 
-def _selector(method: str, options: dict[str, Any], budgeted: bool) -> Selector:
+def _selector(method: str, options: dict[str, Any], budgeted: bool, auto: bool) -> Selector:
     selector = make_selector(method, options)
     if selector.needs_network or selector.synthetic:
         why = "makes new images" if selector.synthetic else "needs a network trained on the images"
         raise ValueError(f"{method} {why}, so it runs only in the coreness command")
+    if auto and selector.resolve_fraction(None) is None:
+        raise ValueError(f"keep auto tries every size, which {method} can't give")
     if budgeted:
         selector.resolve_fraction(1.0)  # some methods set their own size
     return selector
@@ -174,14 +176,20 @@ def _fraction(selector: Selector, budget: Keep, intake: Intake) -> float | None:
     return fraction
 
 
-def _check_trainable(intake: Intake, verifier: str | None) -> None:
+def _check_trainable(intake: Intake, verifier: str | None, auto: bool) -> None:
     data = intake.data
     if len(data.class_names) < 2:
         raise ValueError("verifying, and keep auto, train a classifier, which needs two classes")
     if verifier not in (None, "linear") and data.domain.embedded:
         raise ValueError(f"verifying with {verifier} needs images, and these are embeddings")
-    if not len(data.test):
-        hold_out(data.train.labels, HELD_OUT_SHARE, 0)
+    alone = np.arange(len(data.train) + len(data.test))
+    trial = evidence.Trial.of(data, alone, alone, 0)
+    for held_out in (
+        trial.held_out if verifier else alone,
+        trial.within(0).held_out if auto else alone,
+    ):
+        if len(held_out) < 2:
+            raise ValueError("only one sample is held out, which is too few to score a subset")
 
 
 def _table(intake: Intake, selection: Selection, hierarchy: Hierarchy) -> dict[str, list[Any]]:

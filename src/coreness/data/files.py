@@ -11,13 +11,13 @@ import numpy as np
 
 from coreness.algorithms.arrays import Array
 from coreness.cache import Cache
-from coreness.data.pixels import UnreadableError, read_image
+from coreness.data.pixels import UnreadableError, read_and_measure, read_image
 from coreness.hardware import core_count
 from coreness.progress import progress
 
 SKETCH = 8
-MARKS = np.dtype([("digest", "<u8"), ("sketch", np.uint8, (SKETCH, SKETCH, 3))])
-"""What tells an image from others: exactly, and roughly."""
+MARKS = np.dtype([("digest", "<u8"), ("sketch", np.uint8, (SKETCH, SKETCH, 3)), ("side", "<u4")])
+"""What is noted of each image when it is checked."""
 
 _BLOCK = 256
 
@@ -71,7 +71,7 @@ def check_files(paths: Sequence[Path], root: Path, cache: Cache) -> tuple[Array,
                 bar.update(len(found))
 
     states = np.array([_state(path) for path in paths], np.uint64)
-    marks = cache.rows("files", {"root": str(root)}, states, marks_of)
+    marks = cache.rows("files", {"root": str(root), "marks": MARKS.descr}, states, marks_of)
     causes = {}
     for position in np.flatnonzero(marks["digest"] == 0).tolist():  # the cause may have passed
         marks[position], cause = _check(paths[position])
@@ -89,10 +89,10 @@ def _state(path: Path) -> int:
     return short_hash(hashlib.sha256(ascii(state).encode()))
 
 
-def _check(path: Path) -> tuple[tuple[int, Any], str | None]:
+def _check(path: Path) -> tuple[tuple[int, Any, int], str | None]:
     try:
-        sketch = read_image(path, SKETCH)
+        sketch, side = read_and_measure(path, SKETCH)
     except UnreadableError as error:
-        return (0, 0), error.cause
+        return (0, 0, 0), error.cause
     with path.open("rb") as file:
-        return (short_hash(hashlib.file_digest(file, "sha256")), sketch), None
+        return (short_hash(hashlib.file_digest(file, "sha256")), sketch, side), None

@@ -9,7 +9,7 @@ from coreness.cache import Cache
 from coreness.checks import check_whole
 from coreness.data.base import Data, Dataset
 from coreness.data.intake import open_entries
-from coreness.data.listing import list_classes
+from coreness.data.listing import contents, list_classes
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,11 @@ class ImageNet(Dataset, name="imagenet"):
                 folder, folder / split, split == "val", Counter(), self.classes
             )
         ]
-        if absent := set(self.classes or ()) - {e.label for e in entries if not e.held_out}:
+        present = {path.name for path in contents(folder / "train")[0]}
+        if absent := set(self.classes or ()) - present:
             raise ValueError(f"{folder / 'train'} has no class {', '.join(sorted(absent))}")
+        if empty := set(self.classes or present) - {e.label for e in entries if not e.held_out}:
+            raise ValueError(f"{folder / 'train' / min(empty)} holds no image")
         for split in splits:
             if not any(entry.held_out == (split == "val") for entry in entries):
                 raise ValueError(f"{folder / split} has no images in the classes' sub-folders")

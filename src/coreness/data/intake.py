@@ -32,8 +32,8 @@ class Intake:
     root: Path | None = None
     names: list[str] | None = None
     """Paths from `root`, if the samples are files."""
-    sketches: Array | None = None
-    """Per row, a few pixels of its image."""
+    marks: Array | None = None
+    """Per row, if the samples are images."""
     spare: int = 0
     """How many of the last rows come from a val folder, which a loader of train doesn't index."""
     split_depth: int = 0
@@ -59,7 +59,7 @@ def open_source(source: Any, labels: Path | None, size: int, skip: bool, cache: 
             raise ValueError("a dataset brings its own labels")
         images, marks, found, causes = read_items(source, size)
         intake = _assemble(images, found, np.zeros(len(found), bool), causes, None, skip)
-        return replace(intake, sketches=marks["sketch"])
+        return replace(intake, marks=marks)
     path = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100, as links stay as typed
     for needed in (path, labels):
         if needed is not None and not needed.exists():
@@ -86,7 +86,7 @@ def open_entries(root: Path, entries: list[Entry], size: int, skip: bool, cache:
     intake = _assemble(
         ImageFiles(paths, marks["digest"], size), labels, held_out, causes, names, skip
     )
-    return replace(intake, root=root, sketches=marks["sketch"])
+    return replace(intake, root=root, marks=marks)
 
 
 def _assemble(

@@ -35,7 +35,7 @@ def read_items(dataset: Any, size: int) -> tuple[ImageFiles, Array, list[Any], d
                 image = _as_image(pixels)
                 content = hashlib.sha256(repr((image.mode, image.size)).encode())
                 content.update(image.tobytes() + bytes(image.getpalette() or ()))
-                marks[index] = short_hash(content), to_square(image, SKETCH)
+                marks[index] = short_hash(content), to_square(image, SKETCH), min(image.size)
             except OSError as error:
                 label, causes[index] = "", str(error)
             except ValueError as error:

@@ -13,7 +13,8 @@ log = logging.getLogger(__name__)
 
 OUTPUT_MARK = ".coreness-output"
 """A folder that holds this file is an earlier run's output, and never part of an input."""
-HELD_OUT_NAMES = ("val", "valid", "validation", "test")
+TRAINING_NAMES = ("train", "training")
+HELD_OUT_NAMES = ("val", "valid", "validation", "test", "testing")
 
 _SYSTEM_NAMES = {"__macosx", "@eadir", "thumbs.db", "desktop.ini"}
 
@@ -29,10 +30,13 @@ class Entry:
 def list_folder(root: Path) -> tuple[list[Entry], int]:
     """The training images in ImageFolder's order, then the held-out ones; and 1 if in `train`."""
     ignored: Counter[str] = Counter()
-    train, held_out = split_folders(root)
-    entries = list_classes(root, train, False, ignored)
+    train, spare = _split_folders(root)
+    classes = [path.name for path in contents(train)[0] if path not in spare]
+    entries, held_out = list_classes(root, train, False, ignored, classes), next(iter(spare), None)
     if not entries:
         raise ValueError(f"{train} has no images in sub-folders named after their classes")
+    if spare[1:]:
+        log.warning("Folders that are not read: %s", ", ".join(path.name for path in spare[1:]))
     if held_out and not (rest := list_classes(root, held_out, True, ignored)):
         log.warning("%s has no images in class sub-folders, and is not used", held_out)
     elif held_out:
@@ -43,28 +47,38 @@ def list_folder(root: Path) -> tuple[list[Entry], int]:
     return entries, int(train != root)
 
 
-def split_folders(root: Path) -> tuple[Path, Path | None]:
-    """Where the training classes lie, and the held-out ones. A class may be called "train"."""
-    folders = {path.name.lower(): path for path in _contents(root)[0]}
-    if "train" not in folders:
-        return root, None
-    train = folders.pop("train")
-    held_out = next((folders.pop(name) for name in HELD_OUT_NAMES if name in folders), None)
-    others = [name for name, path in folders.items() if any(map(_is_image, _walk(path)))]
-    classes, loose = _contents(train)
-    if held_out is None and others and (not classes or any(map(_is_image, loose))):
-        return root, None
-    if others:
-        log.warning("Folders that are not read: %s", ", ".join(folders[n].name for n in others))
-    return train, held_out
+def _split_folders(root: Path) -> tuple[Path, list[Path]]:
+    """Where the training classes lie, and the held-out folders. A class may be called "train"."""
+    folders = contents(root)[0]
+    named = {path.name.lower(): path for path in folders}
+    train = next((named[name] for name in TRAINING_NAMES if name in named), None)
+    spare = [named[name] for name in HELD_OUT_NAMES if name in named]
+    if train:
+        others = [p for p in folders if p not in (train, *spare) and any(map(_is_image, _walk(p)))]
+        classes, loose = contents(train)
+        if spare or not others or (classes and not any(map(_is_image, loose))):
+            if others:
+                log.warning("Folders that are not read: %s", ", ".join(p.name for p in others))
+            return train, spare
+    inner = {path: {own.name.lower() for own in contents(path)[0]} for path in folders}
+    spare = [path for path in spare if inner[path] & named.keys()]
+    if len(folders) > 1 and (shared := set.intersection(*inner.values())):
+        log.warning(
+            "The classes are %s, though each holds a folder %s. If they are splits, name them "
+            "train and val",
+            ", ".join(path.name for path in folders[:5]),
+            min(shared),
+        )
+    return root, spare
 
 
 def list_classes(
     root: Path, folder: Path, held_out: bool, ignored: Counter[str], only: list[str] | None = None
 ) -> list[Entry]:
     """The images under each class folder, or `only` those named. Counts other files by kind."""
-    classes, loose = _contents(folder)
-    classes = [place for place in classes if only is None or place.name in only]
+    classes, loose = contents(folder)
+    unwanted = set() if only is None else {place.name for place in classes} - set(only)
+    classes = [place for place in classes if place.name not in unwanted]
     ignored.update("outside any class folder" for path in loose if _is_image(path))
     entries, start = [], len(os.fspath(root / "x")) - 1
     for place in classes:
@@ -80,7 +94,7 @@ def _is_image(path: str) -> bool:
     return path[path.rfind(".") :].lower() in SUFFIXES
 
 
-def _contents(folder: Path) -> tuple[list[Path], list[str]]:
+def contents(folder: Path) -> tuple[list[Path], list[str]]:
     """Sub-folders and files by name, without what systems and editors leave behind."""
     with os.scandir(folder) as found:
         shown = [e for e in found if e.name[0] != "." and e.name.lower() not in _SYSTEM_NAMES]
@@ -94,7 +108,7 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[str]:
     real = folder.resolve()
     if any(path.is_relative_to(real) for path in above):  # a link back up
         return
-    folders, files = _contents(folder)
+    folders, files = contents(folder)
     yield from files
     for inner in folders:
         yield from _walk(inner, (*above, real))

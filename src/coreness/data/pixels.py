@@ -23,12 +23,18 @@ class UnreadableError(ValueError):
 
 def read_image(path: Path, size: int) -> Array:
     """The central square of the upright image, as (size, size, 3) bytes."""
+    return read_and_measure(path, size)[0]
+
+
+def read_and_measure(path: Path, size: int) -> tuple[Array, int]:
+    """That square, and its side in the file."""
     try:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height <= PIXEL_LIMIT:
+                side = min(image.size)
                 image.draft("RGB", (size, size))  # JPEG decodes faster at a reduced scale
                 ImageOps.exif_transpose(image, in_place=True)
-                return to_square(image, size)
+                return to_square(image, size), side
         cause = _TOO_LARGE
     except Image.DecompressionBombError:
         cause = _TOO_LARGE

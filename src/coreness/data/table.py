@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PurePath
 
-from coreness.data.listing import HELD_OUT_NAMES, Entry
+from coreness.data.listing import HELD_OUT_NAMES, TRAINING_NAMES, Entry
 from coreness.data.pixels import SUFFIXES
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -16,6 +17,7 @@ _HEADINGS = {
     "label": ("label", "labels", "class", "classname", "category", "target"),
     "split": ("split",),
 }
+_TITLE_LINES = 20
 _DELIMITERS = ",;\t|"
 
 Row = tuple[int, list[str]]
@@ -33,7 +35,7 @@ def list_table(path: Path) -> list[Entry]:
     entries = []
     for line, cells in found:
         split = cells.get("split", "train").lower()
-        if split not in ("train", "training", *HELD_OUT_NAMES):
+        if split not in (*TRAINING_NAMES, *HELD_OUT_NAMES):
             raise ValueError(f"{path} line {line}: split must be train, val or test; got {split!r}")
         name = cells["path"].replace("\\", "/")
         entries.append(Entry(name, cells["label"], split in HELD_OUT_NAMES))
@@ -80,13 +82,20 @@ def _columns(cells: list[str]) -> dict[str, int]:
 
 
 def _under_header(path: Path, needed: tuple[str, ...]) -> list[tuple[int, dict[str, str]]]:
+    """The delimiter is the one that gives a header with the `needed` columns the most cells."""
+    found = []
     for rows in _readings(path):
-        for _, (_, header) in zip(range(20), rows, strict=False):  # a title may come first
-            if (columns := _columns(header)).keys() >= set(needed):
-                body = [row for row in rows if len(needed) == 1 or row[1] != header]
-                wanted = {k: v for k, v in columns.items() if k in needed or "path" in needed}
-                return [(row[0], _cells(path, row, wanted, len(header))) for row in body]
-    return []
+        start = (cells for _, cells in islice(rows, _TITLE_LINES))
+        if header := next(
+            (cells for cells in start if _columns(cells).keys() >= set(needed)), None
+        ):
+            found.append((header, rows))
+    if not found:
+        return []
+    header, rows = max(found, key=lambda reading: len(reading[0]))
+    columns = {k: v for k, v in _columns(header).items() if k in needed or "path" in needed}
+    body = (row for row in rows if len(header) == 1 or row[1] != header)  # joined files repeat it
+    return [(row[0], _cells(path, row, columns, len(header))) for row in body]
 
 
 def _bare_pairs(path: Path) -> list[tuple[int, dict[str, str]]]:
