@@ -6,6 +6,7 @@ DATASETS  ?=
 SEEDS     ?=
 SELECTORS ?=
 PARTS     ?=
+LAUNCHER  ?=
 MODELS    ?= fcn,vgg1
 export IMAGENET
 ifdef RESULTS
@@ -33,11 +34,11 @@ among    = $(if $(DATASETS),$(filter $(1),$(call split,$(DATASETS))),$(1))
 # $(call protocol,NAME): quick, or the table's own protocol in the paper.
 protocol = protocol=$(if $(filter quick,$(PROTOCOL)),quick,$(1))
 # $(call sweep,DATASETS,ARGUMENTS): a failure is remembered, and the next step still runs.
-sweep    = $(if $(call among,$(1)),$(CORENESS) -m $(2) $(call axis,dataset,$(call among,$(1))) || failed=1;)
+sweep    = $(if $(call among,$(1)),$(CORENESS) -m $(2) $(call axis,launcher,$(LAUNCHER)) $(call axis,dataset,$(call among,$(1))) || failed=1;)
 report   = $(CORENESS) task=report group=$(1) && test -z "$$failed"
 model    = $(if $(filter $(1),$(call split,$(MODELS))),$(2))
 
-.PHONY: help install demo test lint bench report compare reproduce \
+.PHONY: help install demo test test-gpu test-slurm lint bench report compare reproduce \
   reproduce-table1 reproduce-table2 reproduce-ghcidr reproduce-figures
 
 help:
@@ -65,6 +66,13 @@ demo: install ## selectors against Random on the packaged sample, with figures
 
 test: $(VENV)/.dev ## the test suite
 	$(BIN)/python -m pytest
+
+test-gpu: $(VENV)/.dev ## the tests that need a CUDA device; fails without one
+	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("PyTorch sees no GPU")'
+	$(BIN)/python -m pytest -m cuda
+
+test-slurm: install ## pre-empt a job on a throwaway one-node Slurm; needs root
+	PATH="$(abspath $(BIN)):$$PATH" scripts/try_slurm.sh
 
 lint: $(VENV)/.dev ## ruff and mypy
 	$(BIN)/ruff check .

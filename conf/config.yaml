@@ -6,6 +6,7 @@ defaults:
   - protocol: quick  # brings a model, a recipe and a proxy; each can be overridden
   - tracking: offline
   - experiment: null
+  - launcher: null  # or local, slurm; unset, a sweep runs in this process
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

@@ -68,7 +68,7 @@ def test_every_component_has_a_yaml_file_of_its_name(hydra, group, members):
         ("fraction=0", "fraction must be a number in (0, 1]"),
         ("fraction=nan", "fraction must be a number in (0, 1]"),
         ("seed=1.5", "could not be converted to Integer"),
-        ("selector.density=abc", "selector.density=abc: "),
+        ("selector.beta=abc", "selector.beta=abc: "),
         ("selector=kcentre", "there is no selector 'kcentre'; choose from"),
         ("selector=paper/foo", "choose from cwkc_cifar10, "),
         ("-m seed=0,x", "seed: Value 'x'"),

@@ -1,5 +1,7 @@
 """What holds for every selector. A new one is found and tested without a change here."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from samples import blobs
 
 import coreness
 from coreness.selectors import SELECTORS, groups
+from coreness.selectors import signals as signals_module
 from coreness.selectors.budget import share_out
 from coreness.selectors.budgeted import BudgetSelector, GreedySelector
 from coreness.selectors.signals import ArraySignals
@@ -250,3 +253,16 @@ def test_bad_arguments_are_named(options, message):
     features, labels, _ = blobs([10, 10])
     with pytest.raises(ValueError, match=message):
         coreness.select(features, labels, **options)
+
+
+def test_many_classes_need_no_table_of_logits_or_are_refused_at_once(monkeypatch):
+    monkeypatch.setattr(signals_module, "LOGIT_LIMIT", 1_000_000)
+    monkeypatch.setattr("coreness.algorithms.dynamics._BLOCK", 256)
+    features, labels, _ = blobs([20] * 400, epochs=1)
+    with pytest.raises(ValueError, match="400 classes leave room for 2,500 samples"):
+        coreness.select(features, labels, method="el2n")
+    tracemalloc.start()
+    check("ccs", coreness.select(features, labels, 0.25, method="ccs"), labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8000 * 400 * 4  # one epoch's logits

@@ -21,6 +21,7 @@ from coreness.selectors import SELECTORS
 from coreness.settings import Config, Protocol
 from coreness.signals.proxies import PROXIES
 from coreness.training.recipe import COMPARISON, Recipe
+from coreness.workers import worker_count
 
 _PLAIN_SETTINGS = ("seed", "fraction", "control")
 """These choose no YAML file, so a sweep over them needs no new composition, which is slow."""
@@ -49,7 +50,13 @@ def register_schemas() -> None:
     for group, members in groups.items():
         for name, schema in members.items():
             store.store(name, _writable(OmegaConf.structured(schema)), f"schemas/{group}", "_here_")
-    OmegaConf.register_new_resolver("expanduser", lambda p: str(Path(p).expanduser()), replace=True)
+    resolvers: dict[str, Any] = {
+        "expanduser": lambda path: str(Path(path).expanduser()),
+        "workers": worker_count,
+        "gpus": lambda device: None if device == "cpu" else 1,
+    }
+    for name, resolver in resolvers.items():
+        OmegaConf.register_new_resolver(name, resolver, replace=True)
 
 
 def to_config(node: DictConfig) -> Config:
@@ -138,4 +145,4 @@ def _likely_settings(error: BaseException) -> list[str]:
     prefix = str(getattr(cause, "full_key", "")).rpartition(".")[0]
     if prefix and is_dataclass(cause.object_type):
         return [f"{prefix}.{field.name}" for field in fields(cause.object_type)]
-    return [field.name for field in fields(Config)] + ["protocol", "experiment"]
+    return [field.name for field in fields(Config)] + ["protocol", "experiment", "launcher"]

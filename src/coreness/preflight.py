@@ -12,9 +12,12 @@ log = logging.getLogger(__name__)
 _LONG = 3 * 3600
 
 
-def check_sweep(jobs: list[Config], workspace: Workspace) -> bool:
-    """Log all that, and say whether every job is done. Raises if none can run."""
-    _announce(jobs, workspace)  # first, since loading the data may mean downloading it
+def check_sweep(jobs: list[Config], workspace: Workspace, here: bool = True) -> bool:
+    """Log all that, and say whether every job is done. Raises if none can run.
+
+    Jobs that won't run `here` can't be timed.
+    """
+    _announce(jobs, workspace, here)  # first, since loading the data may mean downloading it
     blocked: Counter[str] = Counter()
     for job in jobs:
         try:
@@ -28,7 +31,7 @@ def check_sweep(jobs: list[Config], workspace: Workspace) -> bool:
     return not blocked and all(is_done(job, workspace) for job in jobs)
 
 
-def _announce(jobs: list[Config], workspace: Workspace) -> None:
+def _announce(jobs: list[Config], workspace: Workspace, timed: bool) -> None:
     distinct = [(j, workspace.outline(j)) for j in {repr(j.settings()): j for j in jobs}.values()]
     pending = [
         (job, outline)
@@ -38,7 +41,7 @@ def _announce(jobs: list[Config], workspace: Workspace) -> None:
     ]
     done = len(distinct) - len(pending)
     log.info("%d runs, of which %d are already recorded", len(distinct), done)
-    if not any(job.task == "train" or job.selector.uses_proxy() for job, _ in pending):
+    if not timed or not any(job.task == "train" or job.selector.uses_proxy() for job, _ in pending):
         return
     from coreness.estimate import in_words, known_fraction, training_seconds
     from coreness.training.devices import resolve_device

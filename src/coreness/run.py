@@ -22,6 +22,7 @@ from coreness.preflight import check_sweep
 from coreness.records import Records
 from coreness.settings import Config
 from coreness.tracking import tracked
+from coreness.workers import worker_device
 
 log = logging.getLogger("coreness")
 
@@ -39,6 +40,16 @@ def _workspace() -> experiment.Workspace:
     return experiment.Workspace(protocols())
 
 
+def _launcher(settings: Any) -> str:
+    return str(settings.runtime.choices["hydra/launcher"])
+
+
+def _start_logging() -> None:
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
 class Preflight(Callback):
     """Runs before a sweep's first job."""
 
@@ -49,7 +60,11 @@ class Preflight(Callback):
                 jobs = jobs[:1]  # one report covers every record
             elif any(job.task == "compare" for job in jobs):
                 return  # each of these is a sweep, and is checked when its turn comes
-            elif not check_sweep([job for job in jobs if job.task != "report"], _workspace()):
+            elif not check_sweep(
+                [job for job in jobs if job.task != "report"],
+                _workspace(),
+                here=_launcher(config.hydra) != "submitit_slurm",
+            ):
                 return
             for job in jobs:
                 _dispatch(job)
@@ -61,8 +76,11 @@ class Preflight(Callback):
 @hydra.main(config_path="pkg://coreness.conf", config_name="config", version_base="1.3")
 def _job(node: DictConfig) -> None:
     sweeping, where = HydraConfig.get().mode == RunMode.MULTIRUN, ""
+    _start_logging()  # a launcher's worker begins here
     try:
         config = to_config(node)
+        if _launcher(HydraConfig.get()) == "joblib":
+            config = replace(config, device=worker_device(config.device))
         where = f"{config}: " if sweeping and config.task != "compare" else ""
         _dispatch(config)
     except Exception as error:
@@ -120,9 +138,7 @@ def _report(config: Config) -> None:
 
 
 def main() -> None:
-    log.handlers = [logging.StreamHandler()]
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    _start_logging()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach this function
     try:
         _job()

@@ -2,16 +2,32 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from coreness.algorithms.arrays import Array
 
+_BLOCK = 4096
+
+
+class Rows(Protocol):
+    """An array, or something that computes a range of its rows when asked."""
+
+    def __getitem__(self, block: slice, /) -> Array: ...
+
 
 def log_softmax(logits: Array) -> Array:
     shifted = logits - logits.max(axis=1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def _summary(logits: Array, targets: Array) -> Array:
+    logs, samples = log_softmax(logits.astype(np.float64)), np.arange(len(targets))
+    own = logs[samples, targets]
+    logs[samples, targets] = -np.inf
+    rival = logs.max(axis=1)
+    return np.array([np.exp(own), np.exp(own) - np.exp(rival), own - rival], np.float32)
 
 
 @dataclass(frozen=True)
@@ -26,17 +42,14 @@ class Dynamics:
     """The same difference between logits, which doesn't saturate."""
 
     @classmethod
-    def from_logits(cls, epochs: Iterable[Array], targets: Array) -> Self:
+    def from_logits(cls, epochs: Iterable[Rows], targets: Array) -> Self:
         """Summarise one (samples, classes) array per epoch; `targets` are the labels' columns."""
-        samples = np.arange(len(targets))
-        summaries = []
-        for logits in epochs:
-            logs = log_softmax(logits.astype(np.float64))
-            own = logs[samples, targets]
-            logs[samples, targets] = -np.inf
-            rival = logs.max(axis=1)
-            summaries.append((np.exp(own), np.exp(own) - np.exp(rival), own - rival))
-        return cls(*np.stack(summaries, axis=1).astype(np.float32))
+        blocks = [slice(start, start + _BLOCK) for start in range(0, len(targets), _BLOCK)]
+        summaries = [
+            np.hstack([_summary(logits[block], targets[block]) for block in blocks])
+            for logits in epochs
+        ]
+        return cls(*np.stack(summaries, axis=1))
 
     def take(self, samples: Array) -> "Dynamics":
         return Dynamics(*(values[:, samples] for values in vars(self).values()))

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,11 +15,22 @@ _SCALE = 3.0  # root-mean-square row length; with a step of 1 this converges wit
 _STEPS_TO_CONVERGE = 300
 
 
-def probe_logits(features: Array, labels: Array, seed: int) -> Iterator[Array]:
+@dataclass(frozen=True)
+class Logits:
+    """Computed for a range of samples at a time, since all may not fit in memory."""
+
+    rows: Array
+    weights: Array
+
+    def __getitem__(self, block: slice) -> Array:
+        return self.rows[block] @ self.weights[:-1] + self.weights[-1]
+
+
+def probe_logits(features: Array, labels: Array, seed: int) -> Iterator[Logits]:
     """Fit a softmax classifier by SGD, and yield every sample's logits after each epoch."""
     (rows,) = _standardised(features)
     fits = _fit(rows, labels, seed, EPOCHS)
-    return (rows @ weights[:-1] + weights[-1] for weights in fits)
+    return (Logits(rows, weights.copy()) for weights in fits)
 
 
 def probe_predictions(features: Array, labels: Array, unseen: Array, seed: int) -> Array:
@@ -26,7 +38,12 @@ def probe_predictions(features: Array, labels: Array, unseen: Array, seed: int) 
     rows, unseen = _standardised(features, unseen)
     epochs = max(EPOCHS, -(-_STEPS_TO_CONVERGE // _batch_count(len(rows))))
     weights = deque(_fit(rows, labels, seed, epochs), maxlen=1)[0]
-    return (unseen @ weights[:-1] + weights[-1]).argmax(axis=1)
+    return np.concatenate(
+        [
+            Logits(part, weights)[:].argmax(axis=1)
+            for part in np.array_split(unseen, len(unseen) // 4096 + 1)
+        ]
+    )
 
 
 def _standardised(*tables: Array) -> list[Array]:

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from coreness.algorithms.arrays import Array, Arrays, as_rows, encode_labels, to_numpy
-from coreness.algorithms.dynamics import Dynamics
+from coreness.algorithms.dynamics import Dynamics, Rows
 from coreness.algorithms.margins import held_out_margins
 from coreness.algorithms.probe import probe_logits
 from coreness.storage import digest
+
+LOGIT_LIMIT = 500_000_000
+"""The most logits that the probe will hold: 2 GB."""
 
 
 class Signals:
@@ -126,12 +129,18 @@ class Signals:
                 "facility_location and the rkcore methods need neither"
             )
 
-    def _epochs(self) -> Iterator[Array]:
+    def _epochs(self) -> Iterator[Rows]:
         self._require_classes()
         return probe_logits(self.features, self.targets, self.seed)
 
     def _last_epoch(self) -> Array:
-        return deque(self._epochs(), maxlen=1)[0]
+        if len(self.labels) * len(self.classes) > LOGIT_LIMIT:
+            raise ValueError(
+                f"this method holds a logit per sample and class, and {len(self.classes):,} "
+                f"classes leave room for {LOGIT_LIMIT // len(self.classes):,} samples; pass "
+                "memory-mapped logits, or use a method that needs none, such as cover"
+            )
+        return deque(self._epochs(), maxlen=1)[0][:]
 
 
 class ArraySignals(Signals):
@@ -172,7 +181,7 @@ class ArraySignals(Signals):
             raise ValueError("this method compares the logits with the labels, so it needs labels")
         return self.classes[self.labels].astype(np.int64)
 
-    def _epochs(self) -> Iterator[Array]:
+    def _epochs(self) -> Iterator[Rows]:
         if self._given is not None and self.has_history:
             return iter(self._given)
         return super()._epochs()  # one set of logits has no history, so the probe supplies that

@@ -1,5 +1,6 @@
 """A run's state between two epochs, so that a killed run loses only its last moments."""
 
+import io
 import logging
 import time
 import zipfile
@@ -37,6 +38,8 @@ class Checkpoint:
 
     def save_if_due(self, state: dict[str, Any]) -> None:
         if self._path is not None and time.monotonic() - self._saved >= INTERVAL:
+            content = io.BytesIO()  # torch would turn a full disk into an error of its own
+            torch.save(state, content)
             with atomic_write(self._path) as file:
-                torch.save(state, file)
+                file.write(content.getbuffer())
             self._saved = time.monotonic()
