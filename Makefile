@@ -80,7 +80,7 @@ lint: $(VENV)/.dev ## ruff and mypy
 	$(BIN)/mypy
 
 bench: $(VENV)/.dev $(VENV)/.bench ## time selection and training against their plain routes
-	for part in rkcore clustering selectors training; do $(BIN)/python scripts/bench_$$part.py || exit; done
+	for part in rkcore clustering selectors training scale; do $(BIN)/python scripts/bench_$$part.py || exit; done
 	$(BIN)/python scripts/bench_selectors.py --large
 
 report: install ## rebuild the tables and plots from the records

@@ -328,9 +328,9 @@ def test_verifying_and_searching_never_show_the_selector_what_is_scored(monkeypa
         assert not set(pool[:, 0]) & (set(unseen[:, 0]) | final)
     search = saved.search
     assert len(saved.indices) == search["count"] == search["curve"][-1][0] < 100
-    passed = [accuracy >= search["full"] - 3 for _, accuracy in search["curve"]]
-    assert passed[-1]
-    assert not any(a and b for a, b in pairwise(passed))
+    losses = [search["full"] - accuracy for _, accuracy in search["curve"]]
+    assert losses[-1] <= 3
+    assert all(max(a, (a + b) / 2) > 3 for a, b in pairwise(losses))
 
 
 def test_the_verdict_says_when_random_wins(select):

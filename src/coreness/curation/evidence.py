@@ -133,7 +133,7 @@ def verify(trial: Trial, selection: Selection, model: str, device: str) -> dict[
 
 
 def smallest_budget(trial: Trial, selector: Selector, tolerance: float) -> dict[str, Any]:
-    """The least count whose accuracy, and the next count's, is within `tolerance` points of all.
+    """The least count within `tolerance` points of everything, alone and averaged with the next.
 
     The count is None if only everything will do. A small pool is split several times, so that
     enough samples are scored.
@@ -150,7 +150,10 @@ def smallest_budget(trial: Trial, selector: Selector, tolerance: float) -> dict[
     while count < size:
         curve.append([count, accuracy(count)])
         log.info("  %s samples: %.1f%%, against %.1f%% from all", f"{count:,}", curve[-1][1], full)
-        if len(curve) > 1 and min(curve[-2][1], curve[-1][1]) >= full - tolerance:
+        if (
+            len(curve) > 1
+            and min(curve[-2][1], (curve[-2][1] + curve[-1][1]) / 2) >= full - tolerance
+        ):
             curve.pop()
             break
         count = max(count + 1, round(count * _SEARCH_STEP))

@@ -11,7 +11,7 @@ def overview(saved: SavedSelection) -> list[str]:
         f"in {_count(settings['classes'], 'class', 'classes')}, with {method}."
     ]
     if search := saved.search:
-        goal = f"within {search['tolerance']:g} points of the full set's accuracy"
+        goal = f"within {_count(search['tolerance'], 'point', 'points')} of the full set's accuracy"
         start = "That is the smallest budget found" if search["count"] else "No smaller budget was"
         lines.append(f"{start} {goal}, on a split of the training samples.")
     found = saved.findings
@@ -60,5 +60,5 @@ def _points(gain: float, low: float, high: float) -> str:
     return f"{gain:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
 
 
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
+def _count(number: float, one: str, many: str) -> str:
+    return f"{number:,.10g} {one if number == 1 else many}"

@@ -1,7 +1,6 @@
 """`cover` against Random's measured curve: the data multiples, their plot, and their cost."""
 
 from dataclasses import dataclass
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.ticker import NullFormatter
 
 from coreness.algorithms.intervals import half_width, matching_fraction
 from coreness.comparison import Comparison
-from coreness.records import Records
+from coreness.records import Record, Records
 from coreness.report import plots
 from coreness.report.cells import INTERVALS, NOT_RUN, Runs, gain, provenance
 from coreness.report.tables import Table
@@ -139,17 +138,14 @@ def time_table(curves: list[Curves], records: Records) -> Table:
     rows, values = [], []
     for own in curves:
         once = _proxy_seconds(own, records)
-        trained = {f: _median(runs, "training") for f, runs in own.random.items() if runs.scores()}
+        trained = [record for runs in own.cells for record in runs.records if record.accuracy]
         for fraction in own.comparison.plan.budgets:
             runs, needed = own.cover[fraction], own.needed(fraction)
             if not needed:
                 continue
-            selection, training = _median(runs, "selection"), _median(runs, "training")
-            # Training time follows a power of the fraction.
-            at = np.log(max(needed[0], min(trained)))
-            rival = float(
-                np.exp(np.interp(at, np.log(list(trained)), np.log(list(trained.values()))))
-            )
+            selection = min(map(_selection_seconds, runs.records))
+            matching = float(np.clip(needed[0], min(own.measured), max(own.measured)))
+            training, rival = (_training_seconds(own, trained, f) for f in (fraction, matching))
             pays = None
             if once is not None and rival > training:
                 pays = int(np.ceil((once + selection) / (rival - training)))
@@ -172,11 +168,11 @@ def time_table(curves: list[Curves], records: Records) -> Table:
     found = [record for own in curves for runs in own.cells for record in runs.records]
     machines = sorted({f"{r.hardware['device']}, threads: {r.hardware['threads']}" for r in found})
     note = (
-        "Seconds, as medians over seeds. Proxy is its training and the extraction of its "
-        "features, paid once for all budgets. Random's training is at the size that matches "
-        "cover's accuracy. The last column is how many trainings on the subset repay the proxy "
-        "and the selection; it falls in proportion as the model gets costlier than the proxy. "
-        f"Hardware: {'; '.join(machines)}."
+        "Seconds. Proxy is its training and the extraction of its features, paid once for all "
+        "budgets. Selection is the fastest seed's. Training is the number of steps at the pace of "
+        "the fastest run; Random's is at the size that matches cover's accuracy. The last column "
+        "is how many trainings on the subset repay the proxy and the selection. It falls in "
+        f"proportion as the model gets costlier than the proxy. Hardware: {'; '.join(machines)}."
     )
     header = [
         "Dataset",
@@ -190,11 +186,18 @@ def time_table(curves: list[Curves], records: Records) -> Table:
     return Table("compare_time", "When selection pays for itself", header, rows, note, values)
 
 
-def _median(runs: Runs, stage: str) -> float:
+def _selection_seconds(record: Record) -> float:
     """Without the proxy's work, which the first run to need it counts under selection."""
-    shared = ("proxy", "features") if stage == "selection" else ()
-    found = (r.seconds for r in runs.records if stage in r.seconds)
-    return median(s[stage] - sum(s.get(name, 0) for name in shared) for s in found)
+    return record.seconds["selection"] - sum(
+        record.seconds.get(k, 0) for k in ("proxy", "features")
+    )
+
+
+def _training_seconds(own: Curves, trained: list[Record], fraction: float) -> float:
+    """Every step costs the same, so the fastest run is the one that nothing else disturbed."""
+    step = min(record.seconds["training"] / record.history[-1]["step"] for record in trained)
+    samples = round(fraction * trained[0].data["train"])
+    return step * own.comparison.protocol.recipe.total_steps(samples)
 
 
 def _proxy_seconds(own: Curves, records: Records) -> float | None:
@@ -202,4 +205,4 @@ def _proxy_seconds(own: Curves, records: Records) -> float | None:
     same = [r for r in records.all if all(r.settings[k] == wanted[k] for k in ("dataset", "proxy"))]
     training = [r.seconds["proxy"] for r in same if "proxy" in r.seconds]
     maps = [r.seconds.get("features", 0) for runs in own.cover.values() for r in runs.records]
-    return median(training) + max(maps, default=0) if training else None
+    return min(training) + max(maps, default=0) if training else None

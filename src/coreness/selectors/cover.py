@@ -81,7 +81,7 @@ class Cover(Selector, name="cover"):
         self,
         signals: Signals,
         pool: Array,
-        worths: Array,
+        chances: Array,
         margins: Array,
         count: int,
         rng: np.random.Generator,
@@ -95,16 +95,16 @@ class Cover(Selector, name="cover"):
             if count * REGION >= len(pool)
             else [pool[:REGION]]
         )
-        masses = np.array([worths[region].sum() for region in regions])
+        masses = np.array([chances[region].sum() for region in regions])
         sizes = np.array([len(region) for region in regions])
         picks = []
         for region, share in zip(regions, share_out(count, masses, sizes, rng), strict=True):
             region = region[np.argsort(margins[region], kind="stable")]
-            chances = cover.inclusion(worths[region], share)
+            local = cover.inclusion(chances[region], share)
             if self.herding:
-                own = cover.matching_picks(as_float32(features[region]), chances, share, rng)
+                own = cover.matching_picks(as_float32(features[region]), local, share, rng)
             else:
-                own = cover.systematic_draw(chances, rng)
+                own = cover.systematic_draw(local, rng)
             picks.append(region[own])
         return np.concatenate(picks)
 
