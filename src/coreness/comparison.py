@@ -23,7 +23,7 @@ ABLATIONS = {
     "no loss weights": Cover(weighted=False),
 }
 _VALIDATION = 0.1
-_DUAL_C = (2.0, 5.5, 11.0)
+_DUAL_C = (2.0, 5.5, 11.0, 25.0)
 
 
 @dataclass(frozen=True)
