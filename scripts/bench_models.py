@@ -3,7 +3,9 @@
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -56,12 +58,10 @@ def cost(folder: Path, results: Results) -> None:
     for name, size in _MODELS:
         proxy = choose_model(name, None, size)
         domain = open_source(folder, None, 64, False, default_cache()).data.domain
-        network = frozen_network(proxy, domain, torch.device("cpu")).eval()
-        inputs = torch.randn(_BATCH, 3, size, size).to(
-            network.dtype, memory_format=torch.channels_last
-        )  # type: ignore[call-overload]
-        network.body(inputs)  # type: ignore[operator]
-        bare = seconds(lambda: network.body(inputs), 15) / _BATCH  # type: ignore[operator]  # noqa: B023
+        network: Any = frozen_network(proxy, domain, torch.device("cpu")).eval()
+        inputs = torch.randn(_BATCH, size, size, 3, dtype=network.dtype).permute(0, 3, 1, 2)
+        network.body(inputs)
+        bare = seconds(partial(network.body, inputs), 15) / _BATCH
         with tempfile.TemporaryDirectory() as place:
             start, cache = time.perf_counter(), Cache(Path(place))
             count = len(

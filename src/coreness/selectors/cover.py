@@ -62,9 +62,9 @@ class Cover(Selector, name="cover"):
         shuffled = rng.permutation(size)
         pools = [shuffled[positions] for positions in group_members(signals.labels[shuffled])]
         plain = np.bincount(signals.labels) * count / size  # what a random draw would give each
-        claims = np.bincount(signals.labels, cover.inclusion(worths, count))
+        masses = np.bincount(signals.labels, cover.inclusion(worths, count))
         power = self.class_power * count / (count + _EQUAL_UNDER * classes)
-        claims = np.maximum(claims, _LEAST_CLAIM * plain) ** power
+        claims = np.maximum(masses, _LEAST_CLAIM * plain) ** power
         room = np.maximum(np.bincount(signals.labels, worths >= cover.RESERVE), np.ceil(plain))
         picks, weights, chances = [], [], np.empty(size)
         for pool, share in zip(pools, share_out(count, claims, room, rng), strict=True):
