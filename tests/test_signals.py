@@ -56,7 +56,8 @@ def test_every_selector_fraction_and_seed_shares_one_proxy_and_one_clustering(so
         fractions = [None] if issubclass(schema, homogeneous.ClusterSelector) else [0.2, 0.5]
         for seed, fraction in enumerate(fractions):
             schema().select(signals_of(PROXY, source), fraction, seed)  # each as in a new process
-    assert sorted(work) == ["boundary_distances", "extract", "homogeneous_clusters", "train"]
+    extractions = ["extract"] * 2  # the features, and the map for cover
+    assert sorted(work) == ["boundary_distances", *extractions, "homogeneous_clusters", "train"]
 
 
 def test_selectors_that_say_they_need_no_proxy_run_none(source, work):

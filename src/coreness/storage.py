@@ -38,7 +38,8 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)  # a failed write names no file
+        if error.errno and not error.filename:  # a failed write names no file
+            error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)

@@ -118,7 +118,12 @@ def curves_figure(curves: list[Curves]) -> Figure:
                 axes.plot([100 * fraction, end], [level, level], ":", color="black", linewidth=1)
                 text = f"{own.times(needed[0], fraction)}×"
                 axes.annotate(
-                    text, (100 * fraction, level), (-4, 3), textcoords="offset points", ha="right"
+                    text,
+                    (100 * fraction, level),
+                    (-4, 3),
+                    textcoords="offset points",
+                    ha="right",
+                    size=8,
                 )
         axes.set(xscale="log", title=own.comparison.plan.title, xlabel="training set kept (%)")
         axes.set_xticks(
