@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 
 from coreness.algorithms.arrays import Array
 from coreness.algorithms.threads import thread_count
-from coreness.cache import Cache
+from coreness.cache import default_cache
 from coreness.data import Data, Dataset
 from coreness.hardware import cpu_name
 from coreness.storage import write_text
@@ -44,8 +44,7 @@ def one_class(size: int, width: int, seed: int = 0) -> tuple[Array, Array]:
 
 def load(dataset: Dataset) -> Data:
     data = Path(os.environ.get("CORENESS_DATA", "~/.cache/coreness/data")).expanduser()
-    cache = Path(os.environ.get("CORENESS_CACHE", "~/.cache/coreness")).expanduser()
-    return dataset.load(data, Cache(cache))
+    return dataset.load(data, default_cache())
 
 
 class Results:

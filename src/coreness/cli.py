@@ -92,9 +92,9 @@ def main(arguments: list[str] | None = None) -> None:
     if "verify_with" in given:
         given["verify"] = given.pop("verify_with")
 
-    log = logging.getLogger("coreness")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.WARNING if given.pop("quiet") else logging.INFO)
+    from coreness.progress import start_logging
+
+    log = start_logging(logging.WARNING if given.pop("quiet") else logging.INFO)
     warnings.filterwarnings("ignore", module="PIL")  # an image is read, or listed as unreadable
     try:
         from coreness.curation.output import REPORT

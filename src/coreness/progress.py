@@ -1,10 +1,18 @@
-"""Progress bars on stderr, which a log file gets as a line now and then."""
+"""Messages and progress bars on stderr. A log file gets a bar as a line now and then."""
 
+import logging
 import sys
 
 from tqdm import tqdm
 
 _LOGGED_EVERY = 15
+
+
+def start_logging(level: int = logging.INFO) -> logging.Logger:
+    log = logging.getLogger("coreness")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(level)
+    return log
 
 
 def progress(title: str, total: int, unit: str) -> tqdm:

@@ -19,6 +19,7 @@ from coreness import experiment
 from coreness.comparison import Comparison
 from coreness.config import one_line, protocols, register_schemas, sweep_jobs, to_config
 from coreness.preflight import check_sweep
+from coreness.progress import start_logging
 from coreness.records import Records
 from coreness.settings import Config
 from coreness.tracking import tracked
@@ -42,12 +43,6 @@ def _workspace() -> experiment.Workspace:
 
 def _launcher(settings: Any) -> str:
     return str(settings.runtime.choices["hydra/launcher"])
-
-
-def _start_logging() -> None:
-    log.handlers = [logging.StreamHandler()]
-    log.setLevel(logging.INFO)
-    log.propagate = False
 
 
 class Preflight(Callback):
@@ -76,7 +71,7 @@ class Preflight(Callback):
 @hydra.main(config_path="pkg://coreness.conf", config_name="config", version_base="1.3")
 def _job(node: DictConfig) -> None:
     sweeping, where = HydraConfig.get().mode == RunMode.MULTIRUN, ""
-    _start_logging()  # a launcher's worker begins here
+    start_logging()  # a launcher's worker begins here
     try:
         config = to_config(node)
         if _launcher(HydraConfig.get()) == "joblib":
@@ -138,7 +133,7 @@ def _report(config: Config) -> None:
 
 
 def main() -> None:
-    _start_logging()
+    start_logging()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach this function
     try:
         _job()
