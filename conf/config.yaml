@@ -15,6 +15,8 @@ seed: 0  # for selection and training; the proxy has its own
 control: false  # train on a plain random draw of the same size instead
 task: train  # or select, figures, report, compare
 device: auto  # or cpu, cuda, cuda:N
+side_by_side: null  # how many runs of a sweep share a GPU; unset, it follows the free memory
+compile: false  # torch.compile the networks, which pays in long runs on a GPU
 group: runs  # the W&B group; each experiment sets its own
 class_name: null  # the class that task=figures draws; the first if unset
 part: curves  # of task=compare; or rivals, ablation, models, flaws

@@ -11,7 +11,7 @@ from multiprocessing import get_context
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-from timing import Results, one_class, seconds
+from timing import Results, one_class, seconds, with_history
 
 import coreness
 from coreness.algorithms.arrays import Array
@@ -25,11 +25,6 @@ METHODS = [n for n, s in SELECTORS.items() if issubclass(s, BudgetSelector) and 
 def select(method: str, features: Array, logits: Array, fraction: float = 0.1) -> Array:
     labels = np.zeros(len(features), np.int64)
     return coreness.select(features, labels, fraction, method=method, logits=logits).indices
-
-
-def with_history(logits: Array) -> Array:
-    noise = np.random.default_rng(0).standard_normal((10, *logits.shape), np.float32)
-    return logits + np.linspace(3, 0, 10, dtype=np.float32)[:, None, None] * noise
 
 
 def unit_gradients(features: Array, logits: Array) -> Gradients:

@@ -1,79 +1,159 @@
-"""The training loop against a plain one: DataLoader, per-sample transforms, float32."""
+"""The training loop against a plain one: DataLoader, per-sample transforms, float32.
 
-from dataclasses import replace
-from functools import partial
+Both train on the same images for the same epochs. Rates leave out each run's first epoch.
+"""
+
+import time
+from dataclasses import dataclass, replace
+from statistics import mean, median, stdev
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
-from timing import Results, load, seconds
+from timing import Results, load
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
-from coreness.data import Cifar10, Split
-from coreness.data.base import Domain
+from coreness.data import Cifar10, Data, Split
 from coreness.models import Convnet, Fcn, Model, ResNet18, Vgg1
 from coreness.training.devices import describe, resolve_device
 from coreness.training.loop import train
 from coreness.training.recipe import Recipe
+from coreness.turns import side_by_side
+
+SEEDS = range(3)
+SIDE_BY_SIDE = 6
 
 
 class Images(Dataset[tuple[torch.Tensor, int]]):
     def __init__(self, split: Split, augment: bool) -> None:
         steps = [transforms.RandomCrop(32, 4), transforms.RandomHorizontalFlip()] if augment else []
-        self.split, self.transform = split, transforms.Compose([*steps, transforms.ToTensor()])
+        self.images, self.labels = np.asarray(split.images), split.labels
+        self.transform = transforms.Compose([*steps, transforms.ToTensor()])
 
     def __len__(self) -> int:
-        return len(self.split)
+        return len(self.labels)
 
     def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
-        image = Image.fromarray(self.split.images[np.array([index])][0])
-        return self.transform(image), self.split.labels[index]
+        return self.transform(Image.fromarray(self.images[index])), self.labels[index]
 
 
-def plain_epoch(
-    model: Model, recipe: Recipe, domain: Domain, split: Split, device: torch.device
-) -> None:
-    network = model.build(domain).to(device)
-    optimizer = (
-        torch.optim.Adam(network.parameters(), recipe.lr)
-        if recipe.optimizer == "adam"
-        else torch.optim.SGD(network.parameters(), recipe.lr, recipe.momentum)
-    )
-    workers = 4 if device.type == "cuda" else 0  # on a CPU they would compete with the network
-    for images, labels in DataLoader(
-        Images(split, recipe.augment), recipe.batch_size, True, num_workers=workers
-    ):
-        optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(network(images.to(device)), labels.to(device))
-        loss.backward()
-        optimizer.step()
-    loss.item()
+@dataclass(frozen=True)
+class Job:
+    """Each loop returns the times at which its epochs ended, and its accuracy."""
+
+    model: Model
+    recipe: Recipe
+    data: Data
+    device: torch.device
+    compiled: bool = False
+
+    def own(self, seed: int) -> tuple[list[float], float]:
+        ends: list[float] = []
+        network = train(
+            self.model,
+            self.recipe,
+            self.data.domain,
+            self.data.train,
+            seed=seed,
+            device=self.device,
+            compiled=self.compiled,
+            on_epoch=lambda _: ends.append(time.perf_counter()),
+        ).network
+        return ends, self._accuracy(network)
+
+    def plain(self, seed: int) -> tuple[list[float], float]:
+        torch.manual_seed(seed)
+        recipe, device = self.recipe, self.device
+        network = self.model.build(self.data.domain).to(device)
+        optimizer = (
+            torch.optim.Adam(network.parameters(), recipe.lr)
+            if recipe.optimizer == "adam"
+            else torch.optim.SGD(network.parameters(), recipe.lr, recipe.momentum)
+        )
+        total = recipe.total_steps(len(self.data.train))
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, total)
+        workers = 4 if device.type == "cuda" else 0  # on a CPU they would compete with the network
+        loader = DataLoader(
+            Images(self.data.train, recipe.augment),
+            recipe.batch_size,
+            shuffle=True,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+        )
+        ends = []
+        for _ in range(recipe.epochs):
+            for images, labels in loader:
+                optimizer.zero_grad()
+                logits = network(images.to(device))
+                loss = torch.nn.functional.cross_entropy(logits, labels.to(device))
+                loss.backward()
+                optimizer.step()
+                schedule.step()
+            loss.item()
+            ends.append(time.perf_counter())
+        return ends, self._accuracy(network.eval())
+
+    @torch.no_grad()
+    def _accuracy(self, network: torch.nn.Module) -> float:
+        test = self.data.test
+        inputs = torch.tensor(test.images, device=self.device).permute(0, 3, 1, 2) / 255
+        guesses = torch.cat([network(batch).argmax(1) for batch in inputs.split(250)])
+        return 100 * float((guesses.cpu().numpy() == test.labels).mean())
+
+    def rate(self, runs: list[list[float]]) -> float:
+        """Images a second, over the time in which all of `runs` were past their first epoch."""
+        window = max(ends[0] for ends in runs), min(ends[-1] for ends in runs)
+        assert window[0] < window[1], "the runs are too short to overlap"
+        epochs = sum(np.ptp(np.interp(window, ends, range(len(ends)))) for ends in runs)
+        return float(epochs * len(self.data.train) / np.ptp(window))
+
+    def against_plain(self) -> dict[str, Any]:
+        pairs = [(self.own(seed), self.plain(seed)) for seed in SEEDS]
+        row: dict[str, Any] = {}
+        for prefix, runs in zip(("", "plain_"), zip(*pairs, strict=True), strict=True):
+            scores = [score for _, score in runs]
+            row[f"{prefix}rate"] = median(self.rate([ends]) for ends, _ in runs)
+            row[f"{prefix}accuracy"], row[f"{prefix}std"] = mean(scores), stdev(scores)
+        return row
+
+    def together(self, count: int, epochs: int) -> float:
+        job = replace(self, recipe=replace(self.recipe, epochs=epochs))
+        return self.rate([ends for ends, _ in side_by_side(job.own, range(count), count)])
 
 
 def main() -> None:
-    results, data, device = Results("training"), load(Cifar10()), resolve_device("auto")
-    sgd = Recipe(lr=0.01, augment=True)
+    data, device = load(Cifar10()), resolve_device("auto")
+    on_gpu = device.type == "cuda"
+    results = Results("training_gpu" if on_gpu else "training")
+    sgd = Recipe(lr=0.01, epochs=3, schedule="cosine", augment=True)
     for model, recipe, size in (
-        (ResNet18(), sgd, 1_280),
-        (Vgg1(), replace(sgd, batch_size=64, augment=False), 5_120),
-        (Fcn(), Recipe("adam", 1e-3, batch_size=32), 12_800),
-        (Convnet(), sgd, 12_800),
+        (ResNet18(), sgd if on_gpu else replace(sgd, epochs=2), 1_024),
+        (Vgg1(), replace(sgd, batch_size=64, augment=False), 3_840),
+        (Fcn(), replace(sgd, optimizer="adam", lr=1e-3, batch_size=32, augment=False), 10_240),
+        (Convnet(), sgd, 10_240),
     ):
-        split = data.train.take(np.arange(size if device.type == "cpu" else len(data.train)))
-        rates = []
-        for loop in (partial(train, seed=0), plain_epoch):
-            loop(model, recipe, data.domain, split.take(np.arange(256)), device=device)
-            rates.append(
-                len(split)
-                / seconds(partial(loop, model, recipe, data.domain, split, device=device), 3)
-            )
+        sizes = (10_240, 10_000) if on_gpu else (size, 1_000)
+        train_split, test = (
+            data.train.take(np.arange(sizes[0])),
+            data.test.take(np.arange(sizes[1])),
+        )
+        job = Job(model, recipe, replace(data, train=train_split, test=test), device)
+        row = job.against_plain()
+        if on_gpu:
+            epochs = 6 if model == ResNet18() else 15
+            row["side_by_side_rate"] = job.together(SIDE_BY_SIDE, epochs)
+            if model == ResNet18():
+                job = replace(job, compiled=True)
+                row["compiled_rate"] = job.together(1, epochs)
+                row["compiled_side_by_side_rate"] = job.together(SIDE_BY_SIDE, epochs)
         results.add(
             model=model.name,
             batch_size=recipe.batch_size,
-            images_per_second=rates[0],
-            plain=rates[1],
-            ratio=rates[0] / rates[1],
+            images=len(train_split),
+            epochs=recipe.epochs,
+            **row,
             **describe(device, recipe.precision),
         )
 

@@ -42,6 +42,11 @@ def one_class(size: int, width: int, seed: int = 0) -> tuple[Array, Array]:
     return np.maximum(features, 0, out=features), logits
 
 
+def with_history(logits: Array) -> Array:
+    noise = np.random.default_rng(0).standard_normal((10, *logits.shape), np.float32)
+    return logits + np.linspace(3, 0, 10, dtype=np.float32)[:, None, None] * noise
+
+
 def load(dataset: Dataset) -> Data:
     data = Path(os.environ.get("CORENESS_DATA", "~/.cache/coreness/data")).expanduser()
     return dataset.load(data, default_cache())

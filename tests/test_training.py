@@ -10,10 +10,12 @@ from coreness.algorithms.dynamics import Dynamics
 from coreness.data import Cifar10, Split
 from coreness.data.batches import crop_and_flip
 from coreness.models import MODELS, Convnet, Fcn, ResNet18, Vgg1
-from coreness.training import checkpoint, loop
-from coreness.training.loop import DivergedError, train
+from coreness.training import checkpoint, epochs, loop
+from coreness.training.epochs import DivergedError
+from coreness.training.loop import train
 from coreness.training.recipe import Recipe
 from coreness.training.step import margins
+from coreness.turns import side_by_side
 
 CPU = torch.device("cpu")
 SHORT = Recipe(lr=0.1, epochs=4, batch_size=32, schedule="triangle", augment=True)
@@ -108,15 +110,56 @@ def test_the_loop_equals_a_plain_one(fit, fashion, rng, optimizer):
     assert_allclose(weights_of(trained.network), weights_of(network), atol=2e-3)
 
 
+@pytest.fixture
+def repeatable(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
+
+
 @pytest.mark.cuda
-@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
-def test_a_cuda_graph_trains_as_the_eager_step_does(fit, monkeypatch, optimizer):
-    recipe = Recipe(optimizer, 0.003, batch_size=16, epochs=3, schedule="step", precision="fp32")
-    graphed = fit(recipe, device="cuda", dynamics=True)
-    monkeypatch.setattr(loop, "GraphedStep", lambda step: step)
-    eager = fit(recipe, device="cuda", dynamics=True)
-    assert_allclose(weights_of(graphed.network), weights_of(eager.network), atol=2e-2)
-    assert_allclose(graphed.dynamics.confidence, eager.dynamics.confidence, atol=2e-2)
+@pytest.mark.parametrize("size", [96, 97, 100])
+@pytest.mark.parametrize(("model", "optimizer"), [(Convnet(4), "sgd"), (Fcn(), "adam")])
+def test_cuda_graphs_train_as_the_eager_step_does(
+    fit, repeatable, monkeypatch, rng, model, optimizer, size
+):
+    recipe = replace(SHORT, optimizer=optimizer, lr=0.003, epochs=5)
+    options = {"size": size, "device": "cuda", "dynamics": True, "weights": rng.random(size)}
+    graphed = fit(recipe, model, **options)
+    monkeypatch.setattr(epochs, "Replay", lambda step, *_: step)
+    eager = fit(recipe, model, **options)
+    assert_allclose(weights_of(graphed.network), weights_of(eager.network), atol=1e-6)
+    assert_allclose(graphed.dynamics.confidence, eager.dynamics.confidence, atol=1e-6)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("model", [Convnet(4), Fcn()])
+def test_runs_side_by_side_end_as_they_do_alone(fit, repeatable, model, device):
+    def one(seed):
+        recipe = replace(SHORT, lr=0.01, epochs=6)
+        return weights_of(fit(recipe, model, 100 + seed, seed, device).network)
+
+    alone = [one(seed) for seed in range(5)]
+    assert_allclose(side_by_side(one, range(5), 3), alone, atol=1e-6)
+
+
+@pytest.mark.cuda
+def test_a_compiled_network_trains_as_the_eager_one_does(fit):
+    recipe = replace(SHORT, lr=0.01, augment=False, precision="fp32")
+    eager, compiled = (fit(recipe, size=100, device="cuda", compiled=c) for c in (False, True))
+    losses = [[epoch["loss"] for epoch in run.history] for run in (eager, compiled)]
+    assert_allclose(*losses, rtol=5e-3)
+    assert_allclose(weights_of(compiled.network), weights_of(eager.network), atol=1e-2)
+
+
+@pytest.mark.cuda
+def test_a_run_resumes_on_a_gpu(fit, repeatable, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
+    options = {"device": "cuda", "checkpoint_path": tmp_path / "run.pt"}
+    whole = fit(**options)  # leaves the checkpoint of the last epoch but one
+    monkeypatch.setattr(
+        loop, "_reseed", lambda _, epoch, real=loop._reseed: real(int(epoch < 4), epoch)
+    )
+    resumed = fit(**options)  # any earlier epoch would now run with another seed
+    assert_allclose(weights_of(resumed.network), weights_of(whole.network), atol=1e-6)
 
 
 def test_a_seed_repeats_and_seeds_differ(fit):

@@ -19,8 +19,9 @@ from coreness.selectors import Selection
 from coreness.selectors.baselines import Random
 from coreness.selectors.budget import total_budget
 from coreness.settings import Config, Protocol
-from coreness.storage import digest
+from coreness.storage import digest, unless_default
 from coreness.tracking import Tracker, tracked
+from coreness.turns import turn
 
 if TYPE_CHECKING:
     from coreness.signals.cached import ProxySignals
@@ -65,7 +66,8 @@ class Workspace:
         data, cache = self.data(config), Cache(config.roots.cache)
         key = digest([data.fingerprint, config.proxy.settings(), config.device, str(cache.root)])
         if key not in self._signals:
-            source = Source(data.train, data.domain, cache, resolve_device(config.device))
+            device = resolve_device(config.device)
+            source = Source(data.train, data.domain, cache, device, config.compile)
             self._signals = {key: signals_of(config.proxy, source)}  # features are large: hold one
         return self._signals[key]
 
@@ -87,7 +89,8 @@ def run(config: Config, workspace: Workspace) -> Record:
             _announce(config, record, "(already recorded)")
             return record
         with tracked(config, str(config), config.settings()) as tracker:
-            record, selection = _select(config, workspace)
+            with turn:  # through a proxy's training too, since the workspace is shared
+                record, selection = _select(config, workspace)
             if config.task == "train":
                 subset = _subset(data.train, selection, data.domain.embedded)
                 record = _train(
@@ -111,8 +114,11 @@ def _announce(config: Config, record: Record, where: str) -> None:
 
 
 def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
-    from coreness.training.devices import describe
+    from coreness.training.devices import describe, resolve_device
 
+    hardware = describe(resolve_device(config.device), config.recipe.precision)
+    if (config.side_by_side or 1) > 1:
+        hardware["side_by_side"] = config.side_by_side
     data, signals = workspace.data(config), workspace.signals(config)
     started, signals.seconds = time.monotonic(), {}
     fraction = config.selector.resolve_fraction(config.fraction)
@@ -137,7 +143,7 @@ def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
         selection={"kept": len(selection.indices), "per_class": per_class.tolist()} | details,
         status="selected",
         seconds={name: round(value, 3) for name, value in seconds.items()},
-        hardware=describe(signals.source.device, config.recipe.precision),
+        hardware=hardware | unless_default(config, "compile"),
         version=__version__,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
     )
@@ -163,7 +169,8 @@ def _train(
     tracker: Tracker,
 ) -> Record:
     from coreness.training.devices import resolve_device
-    from coreness.training.loop import DivergedError, train
+    from coreness.training.epochs import DivergedError
+    from coreness.training.loop import train
 
     try:
         trained = train(
@@ -175,6 +182,7 @@ def _train(
             device=resolve_device(config.device),
             test=data.test,
             weights=weights,
+            compiled=config.compile,
             checkpoint_path=checkpoint,
             on_epoch=tracker.epoch,
             title=str(config),

@@ -16,18 +16,21 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from coreness import experiment
+from coreness.algorithms import gpu
 from coreness.comparison import Comparison
 from coreness.config import one_line, protocols, register_schemas, sweep_jobs, to_config
 from coreness.preflight import check_sweep
 from coreness.progress import start_logging
 from coreness.records import Records
 from coreness.settings import Config
+from coreness.sweep import run_sweep
 from coreness.tracking import tracked
 from coreness.workers import worker_device
 
 log = logging.getLogger("coreness")
 
 _MISTAKES = (ValueError, OSError, HydraException, OmegaConfBaseException)
+_SOME_FAILED = "Some jobs failed, as logged above. The others are recorded."
 
 register_schemas()
 
@@ -46,7 +49,7 @@ def _launcher(settings: Any) -> str:
 
 
 class Preflight(Callback):
-    """Runs before a sweep's first job."""
+    """Checks a sweep before its first job, and runs it unless a launcher has work to do."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         try:
@@ -55,34 +58,43 @@ class Preflight(Callback):
                 jobs = jobs[:1]  # one report covers every record
             elif any(job.task == "compare" for job in jobs):
                 return  # each of these is a sweep, and is checked when its turn comes
-            elif not check_sweep(
-                [job for job in jobs if job.task != "report"],
-                _workspace(),
-                here=_launcher(config.hydra) != "submitit_slurm",
-            ):
-                return
-            for job in jobs:
-                _dispatch(job)
+            else:
+                launcher, runs = _launcher(config.hydra), [j for j in jobs if j.task != "report"]
+                finished = check_sweep(runs, _workspace(), here=launcher != "submitit_slurm")
+                if launcher != "basic" and not finished:
+                    return
+            succeeded = run_sweep(jobs, _workspace(), _attempt)
         except _MISTAKES as error:  # Hydra would turn anything but an exit into a warning
             sys.exit(f"error: {one_line(error)}")
-        sys.exit(0)  # nothing is left for Hydra, which would compose each job twice more
+        sys.exit(0 if succeeded else _SOME_FAILED)  # Hydra would compose each job twice more
 
 
 @hydra.main(config_path="pkg://coreness.conf", config_name="config", version_base="1.3")
 def _job(node: DictConfig) -> None:
-    sweeping, where = HydraConfig.get().mode == RunMode.MULTIRUN, ""
+    sweeping = HydraConfig.get().mode == RunMode.MULTIRUN
     start_logging()  # a launcher's worker begins here
     try:
         config = to_config(node)
-        if _launcher(HydraConfig.get()) == "joblib":
-            config = replace(config, device=worker_device(config.device))
-        where = f"{config}: " if sweeping and config.task != "compare" else ""
-        _dispatch(config)
+    except _MISTAKES as error:  # Hydra would add a line of its own
+        sys.exit(f"error: {one_line(error)}")
+    if _launcher(HydraConfig.get()) == "joblib":
+        config = replace(config, device=worker_device(config.device))
+    if config.task != "compare":
+        config = replace(config, side_by_side=1)
+    if not _attempt(config, named=sweeping):
+        raise JobFailedError if sweeping else SystemExit(1)
+
+
+def _attempt(config: Config, named: bool = True) -> bool:
+    """Whether the job succeeded. If not, the cause is logged."""
+    try:
+        with gpu.using(config.device):
+            _dispatch(config)
     except Exception as error:
+        where = f"{config}: " if named and config.task not in ("compare", "report") else ""
         log.error("error: %s%s", where, one_line(error), exc_info=not isinstance(error, _MISTAKES))
-        if sweeping:
-            raise JobFailedError from None
-        sys.exit(1)
+        return False
+    return True
 
 
 def _dispatch(config: Config) -> None:
@@ -108,10 +120,13 @@ def _dispatch(config: Config) -> None:
 def _compare(config: Config) -> None:
     """One seed of one part. A run that diverges is a result too, so the others go on."""
 
+    def run(job: Config) -> bool:
+        with gpu.using(job.device):
+            return bool(experiment.run(job, _workspace()))
+
     def run_all(jobs: list[Config]) -> None:
         if jobs and not check_sweep(jobs, _workspace()):
-            for job in jobs:
-                experiment.run(job, _workspace())
+            run_sweep(jobs, _workspace(), run)
 
     comparison = Comparison(config.dataset, config.cell.protocol, protocols())
     if config.part == "rivals":
@@ -138,7 +153,7 @@ def main() -> None:
     try:
         _job()
     except JobFailedError:
-        sys.exit("Some jobs failed, as logged above. The others are recorded.")
+        sys.exit(_SOME_FAILED)
     except KeyboardInterrupt:
         log.error("Interrupted. The same command goes on from here.")
         sys.excepthook = lambda *_: None

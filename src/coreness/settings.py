@@ -98,6 +98,8 @@ class Config:
     control: bool = False
     task: str = "train"
     device: str = "auto"
+    side_by_side: int | None = None
+    compile: bool = False
     group: str = "runs"
     class_name: str | None = None
     part: str = "curves"
@@ -110,6 +112,8 @@ class Config:
             check_range("fraction", self.fraction, "(0, 1]")
         self.selector.resolve_fraction(self.fraction)
         check_device(self.device)
+        if self.side_by_side is not None:
+            check_whole("side_by_side", self.side_by_side, 1)
         if self.selector.needs_network and not isinstance(self.proxy, TrainedProxy):
             raise ValueError(f"{self.selector.name} needs a proxy that is trained on the dataset")
 

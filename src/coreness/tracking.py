@@ -9,6 +9,7 @@ from typing import Any
 
 from coreness.records import Record
 from coreness.settings import Config
+from coreness.turns import turn
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,8 @@ class Tracker:
     def _attempt(self, action: Callable[[], object]) -> None:
         if self._working:
             try:
-                action()
+                with turn:
+                    action()
             except Exception as error:
                 self._working = False
                 log.warning("W&B failed, so this job goes on without it: %s", error)
@@ -50,6 +52,7 @@ class Tracker:
             name=name,
             config=settings,
             dir=config.roots.results,
+            reinit="create_new",  # runs may be open side by side
             mode="offline" if offline else "online",
             settings=wandb.Settings(
                 silent=offline,

@@ -9,7 +9,7 @@ from contextlib import closing
 import numpy as np
 from numba import njit
 
-from coreness.algorithms import products, screening
+from coreness.algorithms import gpu, products, screening
 from coreness.algorithms.arrays import Array
 from coreness.algorithms.threads import thread_count
 
@@ -67,10 +67,9 @@ def _sample_products(unit: Array, stride: int) -> Array:
 
 def _gather(unit: Array, floor: float, wanted: int) -> Pairs:
     """The pairs above `floor`, which rises whenever far more than `wanted` have been found."""
-    screened = screening.IS_FAST and len(unit) >= _WORTH_SCREENING
     found: list[Pairs] = []
     count = 0
-    with closing((_by_screen if screened else _by_blas)(unit, lambda: floor - ROUNDING)) as tiles:
+    with closing(_tiles(unit, lambda: floor - ROUNDING)) as tiles:
         for pairs in tiles:
             found.append(pairs)
             count += len(pairs[2])
@@ -84,6 +83,13 @@ def _gather(unit: Array, floor: float, wanted: int) -> Pairs:
                 _check_edges(count)
     heads, tails, values = _joined(found)
     return heads, tails, values.astype(np.float64)
+
+
+def _tiles(unit: Array, floor: Callable[[], float]) -> Generator[Pairs, None, None]:
+    if device := gpu.for_pairs(unit):
+        return gpu.pairs_above(unit, floor, device)
+    screened = screening.IS_FAST and len(unit) >= _WORTH_SCREENING
+    return (_by_screen if screened else _by_blas)(unit, floor)
 
 
 def _joined(found: list[Pairs]) -> Pairs:

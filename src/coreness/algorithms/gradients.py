@@ -4,6 +4,7 @@ With r = softmax - onehot and h the features, a gradient is the outer product of
 So <gi, gj> = (ri . rj)(hi . hj + 1), and a sum of gradients is one small matrix.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from coreness.algorithms.arrays import Array
 from coreness.algorithms.dynamics import log_softmax
+from coreness.algorithms.gpu import row_products
 from coreness.algorithms.products import TILE_ROWS, squared_norms
 
 _NEGLIGIBLE = 1e-15  # float32 products of smaller values are subnormal, and slow
@@ -73,9 +75,10 @@ class Gradients:
             products[band] *= self.errors[band] @ other.errors.T
         return products
 
-    def row(self, sample: int) -> Array:
-        """Every gradient's inner product with one of them."""
-        return (self.inputs @ self.inputs[sample]) * (self.errors @ self.errors[sample])
+    def row_products(self, count: int) -> Callable[[int], Array]:
+        """For up to `count` calls: every gradient's inner product with one of them."""
+        inputs, errors = row_products(self.inputs, count), row_products(self.errors, count)
+        return lambda sample: inputs(sample) * errors(sample)
 
     def total(self, weights: Array | float = 1.0) -> Array:
         """The weighted sum of the gradients, as a (classes, features + 1) matrix."""

@@ -8,6 +8,7 @@ from collections.abc import Generator
 import numpy as np
 
 from coreness.algorithms.arrays import Array
+from coreness.algorithms.gpu import row_products
 from coreness.algorithms.gradients import Gradients
 from coreness.algorithms.neighbours import nearest_neighbours
 from coreness.algorithms.products import centred, squared_norms
@@ -28,31 +29,44 @@ def greedy(objective: Objective, count: int) -> Array:
     return picks
 
 
-def herding(rows: Array) -> Objective:
+def herding(rows: Array, count: int) -> Objective:
     """Step t wants the row nearest to t x the mean, minus the rows picked so far."""
     rows = centred(rows)  # about the mean, that target is minus the sum of the picks
     gains = -squared_norms(rows).astype(np.float64) / 2
+    products = row_products(rows, count)
     while True:
         pick = yield gains
-        gains -= rows @ rows[pick]
+        gains -= products(pick)
 
 
-def graph_cut(unit: Gradients, coverage: float) -> Objective:
+def remoteness(rows: Array, count: int) -> Objective:
+    """The squared distance to the nearest pick. On a CPU, `farthest_first` is the quicker way."""
+    rows = centred(rows)
+    norms, products = squared_norms(rows), row_products(rows, count)
+    gains = np.full(len(rows), np.inf, np.float32)
+    while True:
+        pick = yield gains
+        np.minimum(gains, norms + norms[pick] - 2 * products(pick), out=gains)
+
+
+def graph_cut(unit: Gradients, coverage: float, count: int) -> Objective:
     """`coverage` x the picks' similarity to all samples, minus their similarity to each other."""
     to_all = (len(unit) + unit.along(unit.total()).astype(np.float64)) / 2
     gains = coverage * to_all - _own_similarity(unit)
+    products = unit.row_products(count)
     while True:
         pick = yield gains
-        gains -= 1 + unit.row(pick)  # twice the similarity: each pair counts in both orders
+        gains -= 1 + products(pick)  # twice the similarity: each pair counts in both orders
 
 
 def log_det(unit: Gradients, ridge: float, count: int) -> Objective:
     """log det(the picks' similarities + `ridge` x I), by a Cholesky factor that grows by a row."""
     gains = _own_similarity(unit) + ridge
     factor = np.empty((count, len(unit)), np.float32)
+    products = unit.row_products(count)
     for step in range(count):
         pick = yield gains
-        row = (1 + unit.row(pick)) / 2 - factor[:step, pick] @ factor[:step]
+        row = (1 + products(pick)) / 2 - factor[:step, pick] @ factor[:step]
         factor[step] = row / np.sqrt(max(gains[pick], ridge))
         gains -= factor[step] ** 2
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from coreness.algorithms import gpu
 from coreness.algorithms.arrays import Array, as_floats, as_rows, encode_labels, group_members
 from coreness.algorithms.graph import similarity_graph
 from coreness.algorithms.peeling import Peeling, peel_graph
@@ -35,6 +36,7 @@ def rk_core(
     *,
     density: float | None = None,
     threshold: float | None = None,
+    device: str = "auto",
 ) -> Hierarchy:
     """Peel each class's cosine-similarity graph, as in the RK-core paper.
 
@@ -43,7 +45,8 @@ def rk_core(
     class. Without `labels`, all samples are one class.
 
     Samples rank by coreness, then RD, then cosine similarity to the class mean. A fixed shuffle
-    orders those that tie on all three.
+    orders those that tie on all three. `device` is cpu, cuda, cuda:N, or auto: a GPU for a class
+    that is large enough to repay starting one.
     """
     check_graph_settings(density, threshold)
     features = as_rows(features)
@@ -52,7 +55,8 @@ def rk_core(
     rng = np.random.default_rng(0)
     for members in group_members(classes):
         rows = as_floats(features if len(members) == len(features) else features[members])
-        peeling = peel_graph(similarity_graph(rows, density, threshold))
+        with gpu.using(device):
+            peeling = peel_graph(similarity_graph(rows, density, threshold))
         keys = (rng.permutation(len(rows)), -_toward_mean(rows), -peeling.rd, -peeling.coreness)
         columns[:3, members] = peeling.coreness, peeling.round, peeling.rd
         columns[3, members[np.lexsort(keys)]] = np.arange(len(rows))

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from coreness.algorithms import gpu
 from coreness.algorithms.arrays import Array
 from coreness.algorithms.products import centred, squared_norms, upper_tiles
 
@@ -12,7 +13,9 @@ def nearest_neighbours(rows: Array, k: int) -> tuple[Array, Array]:
     rows, k = centred(rows), min(k, len(rows) - 1)
     found = np.zeros((len(rows), k), np.int64)
     squares = np.full((len(rows), k), np.inf, np.float32)
-    if k:
+    if k and (device := gpu.for_pairs(rows)):
+        found, squares = gpu.nearest(rows, k, device)
+    elif k:
         norms, worst = squared_norms(rows), np.full(len(rows), np.inf, np.float32)
         for top, left, tile in upper_tiles(rows):
             _offer_tile(tile, top, left, norms, found, squares, worst)

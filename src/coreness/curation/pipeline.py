@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from coreness import __version__
+from coreness.algorithms import gpu
 from coreness.algorithms.audit import cosine_neighbours, duplicate_groups
 from coreness.algorithms.hierarchy import Hierarchy
 from coreness.cache import default_cache
@@ -99,28 +100,29 @@ def select_images(
     network = None if data.domain.embedded else proxy.network_settings()
     key = {"data": [data.train.fingerprint, data.test.fingerprint], "network": network}
     signals = StoredSignals(features[:count], data.train.labels, seed, cache, key)
-    log.info("Looking for near-duplicates")
-    near = cache.get("derived", key | {"of": "neighbours"}, lambda: cosine_neighbours(features))
-    sketches = None if intake.marks is None else intake.marks["sketch"][intake.rows]
-    groups = duplicate_groups(near["found"], near["distances"], sketches)
+    with gpu.using(device):
+        log.info("Looking for near-duplicates")
+        near = cache.get("derived", key | {"of": "neighbours"}, lambda: cosine_neighbours(features))
+        sketches = None if intake.marks is None else intake.marks["sketch"][intake.rows]
+        groups = duplicate_groups(near["found"], near["distances"], sketches)
 
-    search = verification = None
-    if verifier or auto:
-        trial = evidence.Trial.of(data, features, groups, seed)
-    if auto:
-        log.info("Looking for the smallest budget")
-        search = evidence.smallest_budget(trial, selector, tolerance)
-        fraction = (search["count"] or count) / count
-    log.info("Selecting with %s", method)
-    selection = selector.select(signals, fraction, seed)
-    if verifier:
-        tried = selection
-        if len(trial.pool) < count:
-            same = fraction and max(len(data.class_names), round(fraction * len(trial.pool)))
-            tried = trial.select(selector, (search and search["count"]) or same, seed)  # type: ignore[arg-type]
-        verification = evidence.verify(trial, tried, verifier, device)
+        search = verification = None
+        if verifier or auto:
+            trial = evidence.Trial.of(data, features, groups, seed)
+        if auto:
+            log.info("Looking for the smallest budget")
+            search = evidence.smallest_budget(trial, selector, tolerance)
+            fraction = (search["count"] or count) / count
+        log.info("Selecting with %s", method)
+        selection = selector.select(signals, fraction, seed)
+        if verifier:
+            tried = selection
+            if len(trial.pool) < count:
+                same = fraction and max(len(data.class_names), round(fraction * len(trial.pool)))
+                tried = trial.select(selector, (search and search["count"]) or same, seed)  # type: ignore[arg-type]
+            verification = evidence.verify(trial, tried, verifier, device)
 
-    hierarchy = hierarchy_of(signals, None, None)
+        hierarchy = hierarchy_of(signals, None, None)
     saved = SavedSelection(
         _table(intake, selection, hierarchy),
         {

@@ -20,7 +20,7 @@ class Batches:
         self.device = device
         self.labels = torch.as_tensor(split.labels, device=device)
         images = split.images
-        self._images = (
+        self.images = (
             images if isinstance(images, ImageFiles) else torch.as_tensor(images, device=device)
         )
 
@@ -29,7 +29,7 @@ class Batches:
 
     def __call__(self, batches: Sequence[Tensor]) -> Iterator[Tensor]:
         """The images, as (n, height, width, channels), for each tensor of indices."""
-        images = self._images
+        images = self.images
         if isinstance(images, Tensor):
             yield from (images.index_select(0, batch) for batch in batches)
             return
@@ -45,7 +45,7 @@ class Batches:
     def in_order(self, side: int | None = None) -> list[Tensor]:
         """Indices for one pass without gradients, for a network that works at `side` pixels."""
         pixels = _INFERENCE_PIXELS * (16 if self.device.type == "cuda" else 1)
-        size = max(16, pixels // (side or self._images.shape[1]) ** 2)
+        size = max(16, pixels // (side or self.images.shape[1]) ** 2)
         return list(torch.arange(len(self), device=self.device).split(size))
 
 

@@ -5,6 +5,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
+from coreness.algorithms import gpu
 from coreness.checks import check_choice, check_range, check_whole
 from coreness.selectors.base import SELECTORS, Selection, Selector
 from coreness.selectors.signals import ArraySignals
@@ -31,6 +32,7 @@ def select(
     method: str = "cover",
     logits: Any = None,
     seed: int = 0,
+    device: str = "auto",
     **options: Any,
 ) -> Selection:
     """Pick the samples to keep.
@@ -44,6 +46,7 @@ def select(
             are in the sorted order of the labels; if there are more, labels are column numbers.
             A linear probe on `features` supplies whatever the method needs and this lacks.
         seed: Settles random draws and ties.
+        device: cpu, cuda, cuda:N, or auto: a GPU for work large enough to repay starting one.
         **options: The selector's settings, such as `budget="equal"` or `density=0.01`.
     """
     selector = make_selector(method, options)
@@ -51,4 +54,5 @@ def select(
     if fraction is not None:
         check_range("fraction", fraction, "(0, 1]")
     fraction = selector.resolve_fraction(fraction)
-    return selector.select(ArraySignals(features, labels, logits, seed), fraction, seed)
+    with gpu.using(device):
+        return selector.select(ArraySignals(features, labels, logits, seed), fraction, seed)

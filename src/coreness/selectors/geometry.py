@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coreness.algorithms import gpu
 from coreness.algorithms.arrays import Array, group_members
 from coreness.algorithms.dynamics import log_softmax
 from coreness.algorithms.farthest import farthest_first
-from coreness.algorithms.greedy import greedy, herding
+from coreness.algorithms.greedy import greedy, herding, remoteness
 from coreness.selectors.budgeted import BudgetSelector, GreedySelector, middle
 from coreness.selectors.groups import Group
 
@@ -20,6 +21,8 @@ class KCenter(GreedySelector, name="kcenter"):
 
     def order(self, group: Group, count: int) -> Array:
         features = group.features
+        if gpu.for_passes(features, count):
+            return greedy(remoteness(features, count), count)
         return farthest_first(features, features, _SEEDED_START, count)
 
 
@@ -37,7 +40,7 @@ class Herding(GreedySelector, name="herding"):
     """Keeps the picks' mean close to the mean of all features (Welling 2009)."""
 
     def order(self, group: Group, count: int) -> Array:
-        return greedy(herding(group.features), count)
+        return greedy(herding(group.features, count), count)
 
 
 @dataclass(frozen=True)

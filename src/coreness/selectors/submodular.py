@@ -33,7 +33,7 @@ class GraphCut(GreedySelector, name="graph_cut"):
         check_range("coverage", self.coverage, "[0, inf)")
 
     def order(self, group: Group, count: int) -> Array:
-        return greedy(graph_cut(group.gradients(unit=True), self.coverage), count)
+        return greedy(graph_cut(group.gradients(unit=True), self.coverage, count), count)
 
 
 @dataclass(frozen=True)

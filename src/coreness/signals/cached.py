@@ -23,7 +23,8 @@ from coreness.signals.embedding import embed_files
 from coreness.signals.extraction import extract, find_layer
 from coreness.signals.frozen import frozen_network
 from coreness.signals.proxies import FrozenProxy, Proxy, TrainedProxy
-from coreness.training.loop import DivergedError, build_network, train
+from coreness.training.epochs import DivergedError
+from coreness.training.loop import build_network, train
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class Source:
     domain: Domain
     cache: Cache
     device: torch.device
+    compiled: bool = False
 
 
 def signals_of(proxy: Proxy, source: Source) -> "ProxySignals":
@@ -214,6 +216,7 @@ class TrainedSignals(ProxySignals):
                 seed=proxy.seed,
                 device=source.device,
                 dynamics=True,
+                compiled=source.compiled,
                 checkpoint_path=checkpoint,
                 title="proxy",
             )

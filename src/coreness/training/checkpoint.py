@@ -36,10 +36,13 @@ class Checkpoint:
         log.warning("Checkpoint %s is damaged; training from the start", self._path)
         return None
 
-    def save_if_due(self, state: dict[str, Any]) -> None:
-        if self._path is not None and time.monotonic() - self._saved >= INTERVAL:
-            content = io.BytesIO()  # torch would turn a full disk into an error of its own
-            torch.save(state, content)
-            with atomic_write(self._path) as file:
-                file.write(content.getbuffer())
-            self._saved = time.monotonic()
+    def is_due(self) -> bool:
+        return self._path is not None and time.monotonic() - self._saved >= INTERVAL
+
+    def save(self, state: dict[str, Any]) -> None:
+        assert self._path is not None
+        content = io.BytesIO()  # torch would turn a full disk into an error of its own
+        torch.save(state, content)
+        with atomic_write(self._path) as file:
+            file.write(content.getbuffer())
+        self._saved = time.monotonic()

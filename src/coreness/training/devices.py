@@ -5,19 +5,20 @@ from typing import Any
 
 import torch
 
+from coreness.algorithms import gpu
 from coreness.hardware import cpu_name
 
 
 def resolve_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda":
-        if (device.index or 0) >= torch.cuda.device_count():
-            raise ValueError(f"device={name}, but PyTorch sees {torch.cuda.device_count()} GPUs")
-        torch.cuda.set_device(device.index or 0)  # graphs are captured on the current device
-        torch.backends.cudnn.benchmark = True
-    return device
+    if name != "cpu":
+        torch.cuda.set_device(gpu.require(name))  # graphs are captured on the current device
+    return torch.device(name)
+
+
+def free_gpu_memory(device: torch.device) -> int:
+    return torch.cuda.mem_get_info()[0] if device.type == "cuda" else 0
 
 
 def uses_bf16(precision: str, device: torch.device) -> bool:

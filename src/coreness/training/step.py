@@ -1,5 +1,7 @@
 """One optimiser step, which never waits for the device."""
 
+from collections.abc import Iterator, Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,8 +9,6 @@ from torch.nn import functional
 from coreness.data.batches import Batches, crop_and_flip, to_inputs
 from coreness.training.devices import uses_bf16
 from coreness.training.recipe import Recipe
-
-_EAGER_STEPS = 3
 
 
 class Step:
@@ -22,8 +22,10 @@ class Step:
         recipe: Recipe,
         mirror: bool,
         dynamics: bool,
+        compiled: bool,
     ) -> None:
-        self.network, self.recipe, self.mirror = network, recipe, mirror
+        self.network, self.data, self.recipe, self.mirror = network, data, recipe, mirror
+        self._usual_forward = torch.compile(_forward, dynamic=False) if compiled else _forward
         self.labels, self.weights, self.device = data.labels, weights, data.device
         self.bf16 = uses_bf16(recipe.precision, self.device)
         self.rate = torch.tensor(recipe.lr, device=self.device)  # a graph can't see a new float
@@ -51,15 +53,24 @@ class Step:
             fused=True,
         )
 
-    def logits(self, images: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, self.bf16, cache_enabled=False):
-            return self.network(to_inputs(images)).float()
+    def logits(self, images: Tensor, usual: int) -> Tensor:
+        """Only batches of the `usual` size are worth compiling for."""
+        forward = self._usual_forward if len(images) == usual else _forward
+        return forward(self.network, images, self.bf16)
+
+    def epoch(self, order: Tensor, sizes: Sequence[int], rates: Sequence[float]) -> Iterator[int]:
+        """Take batches of `sizes` from `order`. Yields the number of steps done since last time."""
+        batches = order[: sum(sizes)].to(self.device).split(list(sizes))
+        for indices, images, rate in zip(batches, self.data(batches), rates, strict=True):
+            self.rate.fill_(rate)
+            self(images, indices)
+            yield 1
 
     def __call__(self, images: Tensor, indices: Tensor) -> None:
         self.optimizer.zero_grad()
         if self.recipe.augment:
             images = crop_and_flip(images, self.mirror)
-        logits, labels = self.logits(images), self.labels[indices]
+        logits, labels = self.logits(images, self.recipe.batch_size), self.labels[indices]
         losses = functional.cross_entropy(logits, labels, reduction="none") * self.weights[indices]
         losses.mean().backward()
         self.optimizer.step()
@@ -68,35 +79,9 @@ class Step:
             self.margins.index_copy_(1, indices, margins(logits.detach(), labels))
 
 
-class GraphedStep:
-    """Replays a step as one CUDA graph. Small networks are otherwise bound by kernel launches."""
-
-    def __init__(self, step: Step) -> None:
-        self._step = step
-        self._eager_left = _EAGER_STEPS
-        self._graph: torch.cuda.CUDAGraph | None = None
-        self._stream = torch.cuda.Stream()
-
-    def __call__(self, images: Tensor, indices: Tensor) -> None:
-        if len(indices) != self._step.recipe.batch_size:
-            self._step(images, indices)
-        elif self._eager_left:
-            # Capture needs cuDNN tuned and the optimiser's state made, on a stream of its own.
-            self._eager_left -= 1
-            self._stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self._stream):
-                self._step(images, indices)
-            torch.cuda.current_stream().wait_stream(self._stream)
-        else:
-            if self._graph is None:
-                self._images, self._indices = images.clone(), indices.clone()
-                self._step.optimizer.zero_grad()
-                self._graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(self._graph, stream=self._stream):
-                    self._step(self._images, self._indices)  # recorded, not run
-            self._images.copy_(images)
-            self._indices.copy_(indices)
-            self._graph.replay()
+def _forward(network: nn.Module, images: Tensor, bf16: bool) -> Tensor:
+    with torch.autocast(images.device.type, torch.bfloat16, bf16, cache_enabled=False):
+        return network(to_inputs(images)).float()
 
 
 def margins(logits: Tensor, labels: Tensor) -> Tensor:

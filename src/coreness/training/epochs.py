@@ -1,0 +1,130 @@
+"""A run's state between epochs, and one epoch with its checks and its score."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import get_total_norm
+from tqdm import tqdm
+
+from coreness.algorithms.arrays import Array
+from coreness.algorithms.dynamics import Dynamics
+from coreness.data.batches import Batches
+from coreness.training.lane import Lane
+from coreness.training.replay import Replay
+from coreness.training.step import Step
+
+# A finite loss has diverged too, if it is this many times that of guessing.
+_EXPLODED, _EXPLODED_AT_THE_END = 100, 5
+
+Epoch = dict[str, Any]
+
+
+class DivergedError(ValueError):
+    def __init__(self, history: list[Epoch], loss: float) -> None:
+        super().__init__(f"training diverged in epoch {len(history) + 1} (loss {loss:.3g})")
+        self.history = history
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: nn.Module
+    history: list[Epoch]
+    """Per epoch: epoch, step, lr, loss, and accuracy in percent where the test split was scored."""
+    class_accuracy: list[float | None]
+    """After the last epoch; None for a class that the test split lacks."""
+    predictions: Array | None
+    """The last epoch's, for the test split."""
+    dynamics: Dynamics | None
+    seconds: float
+
+
+class Run:
+    def __init__(self, step: Step, lane: Lane, test: Batches | None, started: float) -> None:
+        self.step, self.lane, self.test, self.started = step, lane, test, started
+        images = step.data.images
+        replayed = isinstance(images, Tensor) and images.is_cuda
+        self.stepper = Replay(step, images, lane) if replayed else step  # type: ignore[arg-type]
+        self.sizes = step.recipe.batch_sizes(len(step.data))
+        self.done, self.total = 0, step.recipe.total_steps(len(step.data))
+        self.scored_every = step.recipe.scored_every(len(step.data))
+        self.history: list[Epoch] = []
+        self.margins: list[Tensor] = []
+        self.class_accuracy: list[float | None] = []
+        self.predictions: Array | None = None
+
+    def epoch(self, classes: int, bar: tqdm) -> Epoch:
+        step, network, number = self.step, self.step.network, len(self.history) + 1
+        sizes = self.sizes[: self.total - self.done]
+        rates = [step.recipe.rate(self.done + i, self.total) for i in range(len(sizes))]
+        network.train()
+        step.loss.zero_()
+        for count in self.stepper.epoch(torch.randperm(len(step.data)), sizes, rates):
+            bar.update(count)
+        self.done += len(sizes)
+
+        last, logits = self.done == self.total, None
+        if self.test is not None and (number % self.scored_every == 0 or last):
+            logits = _logits(step, self.test)
+        norm = get_total_norm(network.parameters(), 1)
+        self.lane.wait()
+
+        loss = step.loss.item() / sum(sizes)
+        limit = _EXPLODED_AT_THE_END if last else _EXPLODED
+        if not (norm.isfinite() and loss < limit * math.log(classes + 1)):
+            raise DivergedError(self.history, loss)
+        epoch = {"epoch": number, "step": self.done, "lr": rates[-1], "loss": loss}
+        if self.test is not None and logits is not None:
+            if not logits.isfinite().all():
+                raise DivergedError(self.history, math.nan)
+            epoch["accuracy"], self.class_accuracy = _accuracy(logits, self.test.labels)
+            self.predictions = logits.argmax(1).cpu().numpy()
+        self.history.append(epoch)
+        if step.margins is not None and sizes == self.sizes:
+            self.margins.append(step.margins.to("cpu", copy=True))
+        return epoch
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "network": self.step.network.state_dict(),
+            "optimizer": self.step.optimizer.state_dict()["state"],
+            "history": self.history,
+            "margins": self.margins,
+            "seconds": time.monotonic() - self.started,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.history, self.margins = saved["history"], saved["margins"]
+        self.started -= saved["seconds"]
+        self.done = len(self.history) * len(self.sizes)
+        optimizer = self.step.optimizer
+        self.step.network.load_state_dict(saved["network"])
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": saved["optimizer"]})
+        optimizer.param_groups[0]["lr"] = self.step.rate  # loading replaced it with a copy
+
+    def finish(self) -> Trained:
+        self.stepper = self.step  # frees the graphs while this run still has the turn
+        self.step.optimizer.zero_grad()
+        dynamics = Dynamics(*torch.stack(self.margins, 1).numpy()) if self.margins else None
+        network, seconds = self.step.network.eval(), time.monotonic() - self.started
+        return Trained(
+            network, self.history, self.class_accuracy, self.predictions, dynamics, seconds
+        )
+
+
+@torch.no_grad()
+def _logits(step: Step, data: Batches) -> Tensor:
+    step.network.eval()
+    batches = data.in_order()
+    return torch.cat([step.logits(images, len(batches[0])) for images in data(batches)])
+
+
+def _accuracy(logits: Tensor, labels: Tensor) -> tuple[float, list[float | None]]:
+    classes = logits.shape[1]
+    right = labels[logits.argmax(1) == labels].bincount(minlength=classes).tolist()
+    counts = labels.bincount(minlength=classes).tolist()
+    per_class = [100 * r / count if count else None for r, count in zip(right, counts, strict=True)]
+    return 100 * sum(right) / len(labels), per_class
