@@ -19,7 +19,7 @@ side_by_side: null  # how many runs of a sweep share a GPU; unset, it follows th
 compile: false  # torch.compile the networks, which pays in long runs on a GPU
 group: runs  # the W&B group; each experiment sets its own
 class_name: null  # the class that task=figures draws; the first if unset
-part: curves  # of task=compare; or rivals, ablation, models, flaws
+part: curves  # of task=compare; or rivals, ablation, models, flaws, resnet
 
 roots:
   data: ${oc.env:CORENESS_DATA,'~/.cache/coreness/data'}

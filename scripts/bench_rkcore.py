@@ -1,10 +1,11 @@
-"""RK-core, from features to ranking, against the plain route: dense matrix, sort, networkx."""
+"""RK-core against the plain route (dense matrix, sort, networkx), and `peel` against its peers."""
 
 from functools import partial
 
 import networkx as nx
 import numpy as np
 import plain
+from scipy import sparse
 from timing import Results, one_class, seconds
 
 import coreness
@@ -20,7 +21,38 @@ def whole_matrix(rows: Array) -> object:
     return plain.ranking(rows, nx.from_numpy_array(similarity >= threshold))
 
 
-def main() -> None:
+def peeling() -> None:
+    """The peers are handed their own finished graph, and give the core numbers alone."""
+    import igraph
+    import networkit
+
+    results, rng = Results("peel"), np.random.default_rng(0)
+    for edges, skew in ((100_000, 1), (1_000_000, 1), (10_000_000, 1), (10_000_000, 3)):
+        nodes = edges // 10
+        ends = rng.permutation(nodes)[(nodes * rng.random((2, edges)) ** skew).astype(np.int64)]
+        upper = sparse.triu(
+            sparse.csr_array((np.ones(edges, bool), np.sort(ends, 0)), (nodes,) * 2), 1
+        )
+        matrix, pairs = (upper + upper.T).tocsr(), np.stack(upper.coords).astype(np.int64)
+        first = igraph.Graph(nodes, pairs.T)
+        second = networkit.GraphFromCoo(tuple(pairs), nodes)
+
+        def by_networkit(graph: object = second) -> list[float]:
+            return networkit.centrality.CoreDecomposition(graph).run().scores()
+
+        found = coreness.peel(matrix).coreness
+        if not (np.array_equal(found, first.coreness()) and np.array_equal(found, by_networkit())):
+            raise SystemExit("the routes disagree")
+        results.add(
+            edges=upper.nnz,
+            degrees="even" if skew == 1 else "heavy-tailed",
+            seconds=seconds(partial(coreness.peel, matrix)),
+            igraph=seconds(first.coreness),
+            networkit=seconds(by_networkit),
+        )
+
+
+def ranking() -> None:
     results = Results("rkcore")
     for size, width in ((500, 128), (5_000, 512), (12_000, 256)):
         features, _ = one_class(size, width)
@@ -45,4 +77,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    ranking()
+    peeling()

@@ -1,4 +1,4 @@
-"""Every budgeted selector through `coreness.select`, and facility location against its peers.
+"""Every budgeted selector through `coreness.select`, against a plain route and its peers.
 
 With --large, one class of 100,000 instead: each selector's time and its process's peak memory.
 """
@@ -10,6 +10,7 @@ from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
+from plain_selectors import DRAWN, Plain
 from threadpoolctl import threadpool_limits
 from timing import Results, one_class, seconds, with_history
 
@@ -18,13 +19,31 @@ from coreness.algorithms.arrays import Array
 from coreness.algorithms.gradients import Gradients, residuals
 from coreness.selectors import SELECTORS, groups
 from coreness.selectors.budgeted import BudgetSelector
+from coreness.selectors.signals import ArraySignals
 
 METHODS = [n for n, s in SELECTORS.items() if issubclass(s, BudgetSelector) and not s.needs_network]
+METHODS.append("cover")
 
 
 def select(method: str, features: Array, logits: Array, fraction: float = 0.1) -> Array:
     labels = np.zeros(len(features), np.int64)
     return coreness.select(features, labels, fraction, method=method, logits=logits).indices
+
+
+def plain_picks(method: str, features: Array, history: Array) -> Array:
+    """From the order in which coreness meets the class, so that ties fall alike."""
+    signals = ArraySignals(features, np.zeros(len(features)), None, 0)
+    (group,), (count,) = groups.make_groups(signals, 0.1, "proportional", False, 0)
+    order = group.members
+    return order[getattr(Plain(features[order], history[:, order], count), method)()]
+
+
+def agreement(method: str, features: Array, history: Array) -> float | None:
+    """The share of the picks that the plain route makes too."""
+    if method in DRAWN:
+        return None
+    ours, theirs = select(method, features, history), plain_picks(method, features, history)
+    return float(np.isin(ours, theirs).mean())
 
 
 def unit_gradients(features: Array, logits: Array) -> Gradients:
@@ -45,10 +64,18 @@ def usual(results: Results) -> None:
             work()
             with threadpool_limits(1):  # DeepCore's reference times are for one thread
                 one_thread = seconds(work)
-            results.add(method=method, size=size, seconds=seconds(work), one_thread=one_thread)
+            results.add(
+                method=method,
+                size=size,
+                seconds=seconds(work),
+                one_thread=one_thread,
+                plain=seconds(partial(plain_picks, method, features, history), 1),
+                same_picks=agreement(method, features, history),
+            )
         with threadpool_limits(1):
             product = seconds(partial(np.matmul, features, features.T.copy())) / 2
-        results.add(method="half of the matrix product", size=size, one_thread=product)
+        both = seconds(partial(np.matmul, features, features.T.copy())) / 2
+        results.add(method="half of the product", size=size, seconds=both, one_thread=product)
 
 
 def peers(results: Results) -> None:

@@ -5,8 +5,11 @@ import pickle
 import struct
 
 import numpy as np
+from hydra import compose
 from PIL import Image
 from torchvision import datasets
+
+from coreness.config import to_config
 
 QUICK = (
     "tracking=none",
@@ -15,6 +18,10 @@ QUICK = (
     "proxy.recipe.epochs=1",
     "proxy.model.width=2",
 )
+
+
+def composed(overrides):
+    return to_config(compose("config", overrides))
 
 
 def blobs(sizes, width=8, seed=0, spread=1.0, epochs=6):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import QUICK
+from samples import QUICK, composed
 
 from coreness import estimate
 from coreness.data import DATASETS
@@ -28,6 +29,7 @@ REPOSITORY = Path(__file__).parent.parent
 def trainings(monkeypatch):
     """The split and the options of each training run on a subset."""
     calls, train = [], loop.train
+    import_module("coreness.signals.cached")  # first, so that proxies keep the real one
 
     def spy(model, recipe, domain, split, **options):
         calls.append((split, options))
@@ -35,6 +37,11 @@ def trainings(monkeypatch):
 
     monkeypatch.setattr(loop, "train", spy)
     return calls
+
+
+def test_the_protocols_are_those_that_an_override_gives(hydra):
+    for name, protocol in hydra.protocols().items():
+        assert composed([f"protocol={name}"]).cell.protocol == protocol
 
 
 def test_every_yaml_file_composes(hydra, tmp_path):
@@ -45,7 +52,7 @@ def test_every_yaml_file_composes(hydra, tmp_path):
     for path in paths:
         group, _, name = path.relative_to(conf).with_suffix("").as_posix().partition("/")
         extra = ["proxy.weights=weights.pt"] if name == "checkpoint" else []
-        json.dumps(hydra.compose_config([f"{group}={name}", *extra]).settings())
+        json.dumps(composed([f"{group}={name}", *extra]).settings())
 
 
 @pytest.mark.parametrize(
@@ -54,7 +61,7 @@ def test_every_yaml_file_composes(hydra, tmp_path):
 def test_every_component_has_a_yaml_file_of_its_name(hydra, group, members):
     assert hydra.options(group) == sorted(members)
     for name, schema in members.items():
-        assert getattr(hydra.compose_config([f"{group}={name}"]), group) == schema()
+        assert getattr(composed([f"{group}={name}"]), group) == schema()
 
 
 @pytest.mark.parametrize(
@@ -115,7 +122,7 @@ def test_a_run_is_recorded_and_not_repeated(command, results, fashion, trainings
 
 def test_only_settings_that_matter_are_in_a_records_key(hydra):
     def settings(*overrides):
-        return hydra.compose_config(list(overrides)).settings()
+        return composed(list(overrides)).settings()
 
     assert settings() == settings("fraction=0.1", "device=cpu", "tracking=none", "roots.data=x")
     assert settings("selector=random") == settings("selector=random", "proxy=resnet18")
@@ -129,7 +136,7 @@ def test_only_settings_that_matter_are_in_a_records_key(hydra):
 
 def test_a_protocol_is_named_only_if_it_was_followed(hydra):
     def name(*overrides):
-        return hydra.compose_config(list(overrides)).cell.protocol_name(hydra.protocols())
+        return composed(list(overrides)).cell.protocol_name(hydra.protocols())
 
     assert name() == name("recipe.augment=false") == "quick"
     assert name("experiment=rkcore_table1") == "paper"

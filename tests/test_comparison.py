@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hydra import initialize
+from samples import composed
 from scipy import stats
 
 from coreness import comparison, config
@@ -64,7 +65,7 @@ def test_flaws_touch_the_training_split_alone(fashion, tmp_path):
 def test_the_comparison_tunes_on_validation_and_fills_its_tables(command, results, monkeypatch):
     small = ["recipe.root_steps=1", "model.width=4", "proxy.recipe.epochs=1", "proxy.model.width=2"]
     with initialize("pkg://coreness.conf", version_base="1.3"):
-        protocol = config.compose_config(["protocol=compare", *small]).cell.protocol
+        protocol = composed(["protocol=compare", *small]).cell.protocol
         protocols = config.protocols() | {"compare": protocol}
     monkeypatch.setattr("coreness.run.protocols", lambda: protocols)
     monkeypatch.setitem(

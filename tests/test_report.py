@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hydra import compose
 from PIL import Image
+from samples import composed
 from scipy import stats
 
 from coreness import storage
@@ -44,9 +45,7 @@ def rows_of(path):
 
 def test_table1_shows_each_cell_for_what_it_is(hydra, results):
     def job(*overrides):
-        return hydra.compose_config(
-            ["dataset=cifar10", "fraction=0.2", "recipe.augment=false", *overrides]
-        )
+        return composed(["dataset=cifar10", "fraction=0.2", "recipe.augment=false", *overrides])
 
     for seed, accuracy in enumerate((60.0, 62.0, 64.0)):
         record(results, job("selector=paper/rkcore_high", f"seed={seed}"), accuracy)
@@ -120,10 +119,10 @@ def test_committed_tables_regenerate_from_the_committed_records(hydra, results):
 
 
 def test_a_report_replaces_its_earlier_summaries_and_spares_other_files(hydra, results):
-    record(results, hydra.compose_config(["selector=random"]), 50.0)
+    record(results, composed(["selector=random"]), 50.0)
     build_report(results, hydra.protocols())
     (results / "tables" / "summary" / "my_notes.md").touch()
-    record(results, hydra.compose_config(["selector=kcenter"]), 55.0)
+    record(results, composed(["selector=kcenter"]), 55.0)
     build_report(results, hydra.protocols())
     table, notes = sorted(results.glob("tables/summary/*.md"))
     assert "+5.0" in table.read_text()
@@ -173,7 +172,7 @@ def test_figures_of_both_papers(command, results):
 
 
 def test_a_newer_or_damaged_record_is_refused_by_name(hydra, results):
-    path = record(results, hydra.compose_config([]), 50.0)
+    path = record(results, composed([]), 50.0)
     whole = path.read_text()
     path.write_text(json.dumps(json.loads(whole) | {"format": 2}))
     with pytest.raises(ValueError, match="has format 2"):
@@ -184,7 +183,7 @@ def test_a_newer_or_damaged_record_is_refused_by_name(hydra, results):
 
 
 def test_a_failed_write_leaves_the_old_record_whole(hydra, results, monkeypatch):
-    path = record(results, hydra.compose_config([]), 50.0)
+    path = record(results, composed([]), 50.0)
     before = read_record(path)
 
     def full_disk(descriptor):

@@ -22,6 +22,7 @@ ABLATIONS = {
     "averaged features, no map": Cover(spatial=False),
     "no loss weights": Cover(weighted=False),
 }
+_RESNET_RANDOM_FRACTIONS = (0.02, 0.05, 0.1, 0.2, 0.3)
 _VALIDATION = 0.1
 _DUAL_C = (2.0, 5.5, 11.0, 25.0)
 
@@ -98,6 +99,17 @@ class Comparison:
             for name, fraction in (("paper_fcn", half), ("paper_vgg1", 0.01), ("paper_vgg1", half))
         ]
 
+    def on_resnet(self) -> tuple[list[Cell], ...]:
+        """Random's curve; then `cover` from the small proxy, and from a long-trained ResNet-18."""
+        small = self.protocols["compare_resnet18"]
+        long = replace(small, proxy=self.protocols["paper"].proxy)
+        curves = (
+            (Random(), _RESNET_RANDOM_FRACTIONS, small),
+            (Cover(), self.plan.budgets, small),
+            (Cover(), self.plan.budgets, long),
+        )
+        return tuple([Cell(self.dataset, s, f, p) for f in fractions] for s, fractions, p in curves)
+
     def flaws(self) -> list[Cell]:
         datasets = replace(self.dataset, flipped=0.2), replace(self.dataset, imbalance=50.0)
         return [Cell(d, Cover(), 0.1, self.protocol) for d in datasets if self.plan.flawed]
@@ -113,6 +125,8 @@ class Comparison:
         elif part == "rivals":
             found = (self.rival(n, f, records) for n in rivals() for f in self.plan.budgets)
             yield from filter(None, found)
+        elif part == "resnet":
+            yield from (cell for curve in self.on_resnet() for cell in curve)
         elif part == "ablation":
             yield from (replace(c, selector=s) for c in self.ablated() for s in ABLATIONS.values())
         else:

@@ -86,15 +86,12 @@ def options(group: str) -> list[str]:
     return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
 
 
-def compose_config(overrides: list[str]) -> Config:
-    return to_config(compose("config", overrides))
-
-
 @cache
 def protocols() -> dict[str, Protocol]:
-    return {
-        name: compose_config([f"protocol={name}"]).cell.protocol for name in options("protocol")
-    }
+    """All in one composition, since each costs a tenth of a second."""
+    names = options("protocol")
+    node = compose(overrides=[f"+protocol@{name}={name}" for name in names])
+    return {name: Protocol(**cast(Any, OmegaConf.to_object(node[name]))) for name in names}
 
 
 def sweep_jobs(hydra: DictConfig) -> list[Config]:

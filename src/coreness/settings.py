@@ -13,7 +13,7 @@ from coreness.signals.proxies import Proxy, TrainedProxy
 from coreness.training.recipe import Recipe
 
 TASKS = ("train", "select", "figures", "report", "compare")
-PARTS = ("curves", "rivals", "ablation", "models", "flaws")
+PARTS = ("curves", "rivals", "ablation", "models", "flaws", "resnet")
 
 
 @dataclass(frozen=True)

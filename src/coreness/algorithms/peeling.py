@@ -9,6 +9,9 @@ from numba import njit
 from coreness.algorithms.arrays import Array, to_numpy
 from coreness.algorithms.graph import Graph
 
+_HALF = np.uint64(32)
+_MIXERS = np.uint64(0xFF51AFD7ED558CCD), np.uint64(0xC4CEB9FE1A85EC53)  # MurmurHash3's
+
 
 @dataclass(frozen=True)
 class Peeling:
@@ -39,16 +42,20 @@ def peel(adjacency: Any) -> Peeling:
         adjacency = to_numpy(adjacency)
     if adjacency.ndim != 2 or adjacency.shape[0] != adjacency.shape[1]:
         raise ValueError(f"adjacency must be a square matrix; got shape {adjacency.shape}")
-    matrix = sparse.csr_array(adjacency, copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    if np.isnan(matrix.data).any():
+    matrix = sparse.csr_array(adjacency)
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.copy()  # it may share its arrays with the caller's
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    if matrix.dtype.kind in "fc" and np.isnan(matrix.data).any():
         raise ValueError("adjacency holds NaN")
-    row, column = _one_way_edge(matrix.indptr, matrix.indices)
-    if row >= 0:
+    starts, neighbours = matrix.indptr, matrix.indices.view(f"u{matrix.indices.itemsize}")
+    if _is_asymmetric(starts, neighbours):
+        pattern = matrix.astype(bool)
+        row, column = (ends[0] for ends in (pattern > pattern.T).nonzero())
         raise ValueError(f"adjacency must be symmetric; ({row}, {column}) has no mirror entry")
     ones = np.ones(matrix.shape[0], np.int64)
-    return Peeling(*_onion(matrix.indptr, matrix.indices, ones, ones - 1))
+    return Peeling(*_onion(starts, neighbours, ones, ones - 1))
 
 
 def peel_graph(graph: Graph) -> Peeling:
@@ -59,17 +66,21 @@ def peel_graph(graph: Graph) -> Peeling:
 
 
 @njit(cache=True, nogil=True)
-def _one_way_edge(starts: Array, neighbours: Array) -> tuple[int, int]:
-    # Rows are sorted, so in a symmetric matrix each row is met in its own order.
-    cursor = starts[:-1].copy()
-    for v in range(len(cursor)):
-        for w in neighbours[starts[v] : starts[v + 1]]:
-            if cursor[w] == starts[w + 1] or neighbours[cursor[w]] > v:
-                return v, int(w)
-            if neighbours[cursor[w]] < v:
-                return int(w), int(neighbours[cursor[w]])
-            cursor[w] += 1
-    return -1, -1
+def _is_asymmetric(starts: Array, neighbours: Array) -> bool:
+    """A 64-bit hash of each edge, added one way and subtracted the other, so that mirrors cancel.
+
+    Looking each mirror up would miss the cache twice per edge, and cost more than the peeling.
+    """
+    total = np.uint64(0)
+    for row in range(len(starts) - 1):
+        v = np.uint64(row)
+        for w in neighbours[starts[row] : starts[row + 1]]:
+            bits = (min(v, w) << _HALF) + max(v, w)
+            for factor in _MIXERS:
+                bits = (bits ^ bits >> _HALF) * factor
+            bits ^= bits >> _HALF
+            total += bits * np.uint64(v < w) - bits * np.uint64(w < v)
+    return bool(total)
 
 
 @njit(cache=True, nogil=True)
@@ -94,14 +105,17 @@ def _onion(
     starts: Array, neighbours: Array, copies: Array, twins: Array
 ) -> tuple[Array, Array, Array]:
     size = len(copies)
-    degree = twins.copy()
+    single = (copies == 1).all()  # then no neighbour needs looking up
+    degree = twins.astype(np.int32)
     for v in range(size):
+        linked = 0
         for w in neighbours[starts[v] : starts[v + 1]]:
-            degree[v] += copies[w] * (w != v)
+            linked += (1 if single else copies[w]) * (w != v)
+        degree[v] += linked
 
     coreness = np.zeros(size, np.int64)
     rounds = np.zeros(size, np.int64)
-    queue = np.empty(size, np.int64)
+    queue = np.empty(size + 1, np.int64)
     left = np.arange(size)
     done = queued = k = current = 0
     while done < size:
@@ -117,16 +131,17 @@ def _onion(
         layer = queue[done:queued]
         done = queued
         for v in layer:
-            coreness[v], rounds[v] = k, current
+            coreness[v], rounds[v], lost = k, current, copies[v]
             for w in neighbours[starts[v] : starts[v + 1]]:
                 before = degree[w]
-                degree[w] = before - copies[v]
-                if degree[w] <= k < before:
-                    queue[queued] = w
-                    queued += 1
+                degree[w] = before - lost
+                queue[queued] = w  # kept only if it is due; a branch would wait for the cache
+                queued += (before - lost <= k) & (k < before)
 
-    rd = rounds * (twins + 1)
+    rd, weights = rounds * (twins + 1), rounds * copies
     for v in range(size):
+        total = 0
         for w in neighbours[starts[v] : starts[v + 1]]:
-            rd[v] += rounds[w] * copies[w] * (w != v)
+            total += weights[w] * (w != v)
+        rd[v] += total
     return coreness, rounds, rd

@@ -40,7 +40,7 @@ def _contents(
     yield from summaries(records)
     yield from comparison_tables(records, protocols)
     for name, protocol in protocols.items():
-        if name == "compare":  # its runs are not the papers' grids
+        if name.startswith("compare"):  # its runs are not the papers' grids
             continue
         if table := rkcore_tables.table1(records, name, protocol):
             yield table, None

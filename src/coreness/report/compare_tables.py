@@ -10,7 +10,13 @@ from coreness.comparison import ABLATIONS, PLANS, Comparison, ghcidr_of, rivals
 from coreness.data import DATASETS
 from coreness.records import Records
 from coreness.report.cells import INTERVALS, NOT_RUN, Runs, gain, provenance
-from coreness.report.multiples import Curves, curves_figure, multiples_table, time_table
+from coreness.report.multiples import (
+    Curves,
+    curves_figure,
+    multiples_table,
+    resnet_table,
+    time_table,
+)
 from coreness.report.published import published
 from coreness.report.tables import Table
 from coreness.selectors.baselines import Random
@@ -32,7 +38,7 @@ def comparison_tables(
         yield multiples_table(curves), curves_figure(curves)
         yield time_table(curves, records), None
         yield _leaderboard([own.comparison for own in curves], records), None
-    for build in (_ablation, _models, _flaws):
+    for build in (_ablation, _models, _flaws, resnet_table):
         if table := build(every, records):
             yield table, None
 

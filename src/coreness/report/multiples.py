@@ -11,10 +11,21 @@ from coreness.algorithms.intervals import half_width, matching_fraction
 from coreness.comparison import Comparison
 from coreness.records import Record, Records
 from coreness.report import plots
-from coreness.report.cells import INTERVALS, NOT_RUN, Runs, gain, provenance
+from coreness.report.cells import INTERVALS, NOT_RUN, Runs, gain, provenance, proxy_label
 from coreness.report.tables import Table
 from coreness.selectors.baselines import Random
 from coreness.selectors.cover import Cover
+from coreness.settings import Cell
+
+_MULTIPLE = (
+    "The multiple is the fraction at which Random's curve reaches cover's accuracy, divided by the "
+    "fraction that cover kept. Its interval is that of cover's difference from the nearest point "
+    "of the curve. > and < mark the curve's ends."
+)
+
+
+def _by_fraction(cells: list[Cell], records: Records) -> dict[Any, Runs]:
+    return {cell.fraction: Runs(records.find(cell.settings())) for cell in cells}
 
 
 @dataclass(frozen=True)
@@ -25,11 +36,8 @@ class Curves:
 
     @classmethod
     def of(cls, comparison: Comparison, records: Records) -> "Curves":
-        cover, random = (
-            {c.fraction: Runs(records.find(c.settings())) for c in comparison.curve(selector)}
-            for selector in (Cover(), Random())
-        )
-        return cls(comparison, cover, random)  # type: ignore[arg-type]
+        cover, random = (_by_fraction(comparison.curve(s), records) for s in (Cover(), Random()))
+        return cls(comparison, cover, random)
 
     @property
     def cells(self) -> list[Runs]:
@@ -41,7 +49,7 @@ class Curves:
 
     def needed(self, fraction: float) -> tuple[float, ...]:
         """The fraction at which Random matches `cover`, then its bounds if there are any."""
-        runs, curve = self.cover[fraction], self.measured
+        runs, curve = self.cover.get(fraction, Runs([])), self.measured
         if runs.mean is None or len(curve) < 2:
             return ()
         nearest = min(curve, key=lambda point: abs(curve[point] - runs.mean))  # type: ignore[operator]
@@ -55,6 +63,12 @@ class Curves:
         sign = ">" if needed > known * 1.001 else "<" if needed < known / 1.001 else ""
         return f"{sign}{known / fraction:.1f}"
 
+    def multiple(self, fraction: float) -> tuple[str, dict[str, str]]:
+        """With its bounds, as text and by column."""
+        found = [self.times(value, fraction) for value in self.needed(fraction)] or [""]
+        text = found[0] + (f" ({' to '.join(found[1:])})" if found[1:] else "")
+        return text, dict(zip(("multiple", "multiple_low", "multiple_high"), found, strict=False))
+
 
 def multiples_table(curves: list[Curves]) -> Table:
     rows, values = [], []
@@ -62,8 +76,7 @@ def multiples_table(curves: list[Curves]) -> Table:
     for own in curves:
         for fraction, random in own.random.items():
             cover = own.cover.get(fraction, Runs([]))
-            needed = own.needed(fraction) if cover else ()
-            multiple, *bounds = [own.times(value, fraction) for value in needed] or [""]
+            multiple, bounds = own.multiple(fraction)
             text, numbers = gain(cover, random)
             rows.append(
                 [
@@ -72,7 +85,7 @@ def multiples_table(curves: list[Curves]) -> Table:
                     cover.interval(everything) if fraction in own.cover else "",
                     random.interval(everything),
                     text,
-                    multiple + (f" ({' to '.join(bounds)})" if bounds else ""),
+                    multiple,
                     f"{cover.records[0].selection['beta']:.3f}" if cover else "",
                 ]
             )
@@ -81,22 +94,38 @@ def multiples_table(curves: list[Curves]) -> Table:
                 | cover.values()
                 | random.values("random_")
                 | numbers
-                | dict(
-                    zip(
-                        ("multiple", "multiple_low", "multiple_high"),
-                        (multiple, *bounds),
-                        strict=False,
-                    )
-                )
+                | bounds
             )
-    note = (
-        f"{provenance(everything, INTERVALS)} The multiple is the fraction at which Random's curve "
-        "reaches cover's accuracy, divided by the fraction that cover kept. Its interval is that "
-        "of cover's difference from the nearest point of the curve. > and < mark the curve's "
-        "ends."
-    )
+    note = f"{provenance(everything, INTERVALS)} {_MULTIPLE}"
     header = ["Dataset", "Kept", "cover", "Random", "Difference", "Data multiple", "Dropped"]
     return Table("compare_multiples", "cover against Random", header, rows, note, values)
+
+
+def resnet_table(comparisons: list[Comparison], records: Records) -> Table | None:
+    rows, values, everything = [], [], []
+    for comparison in comparisons:
+        cells = comparison.on_resnet()
+        random, *covers = (_by_fraction(curve, records) for curve in cells)
+        if not any(runs for cover in covers for runs in cover.values()):
+            continue
+        everything += [runs for curve in (random, *covers) for runs in curve.values()]
+        proxies = [proxy_label(curve[0].protocol.proxy.settings()) for curve in cells[1:]]
+        for fraction in sorted({*random, *covers[0]}):
+            baseline = random.get(fraction, Runs([]))
+            row = [comparison.plan.title, f"{100 * fraction:g}%", baseline.interval(everything)]
+            for proxy, cover in zip(proxies, covers, strict=True):
+                runs = cover.get(fraction, Runs([]))
+                multiple, bounds = Curves(comparison, cover, random).multiple(fraction)
+                row += [runs.interval(everything) if fraction in cover else "", multiple]
+                place = {"dataset": comparison.dataset.name, "fraction": fraction, "proxy": proxy}
+                values.append(place | runs.values() | baseline.values("random_") | bounds)
+            rows.append(row)
+    if not rows:
+        return None
+    header = ["Dataset", "Kept", "Random"]
+    header += [text for proxy in proxies for text in (f"cover, from {proxy}", "Data multiple")]
+    note = f"{provenance(everything, INTERVALS)} {_MULTIPLE}"
+    return Table("compare_resnet", "cover against Random on ResNet-18", header, rows, note, values)
 
 
 def curves_figure(curves: list[Curves]) -> Figure:
