@@ -10,6 +10,7 @@ from coreness.algorithms.dynamics import Dynamics
 from coreness.data import Cifar10, Split
 from coreness.data.batches import crop_and_flip
 from coreness.models import MODELS, Convnet, Fcn, ResNet18, Vgg1
+from coreness.models.pooling import Halve
 from coreness.training import checkpoint, epochs, loop
 from coreness.training.epochs import DivergedError
 from coreness.training.loop import train
@@ -160,6 +161,18 @@ def test_a_run_resumes_on_a_gpu(fit, repeatable, tmp_path, monkeypatch):
     )
     resumed = fit(**options)  # any earlier epoch would now run with another seed
     assert_allclose(weights_of(resumed.network), weights_of(whole.network), atol=1e-6)
+
+
+@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format])
+@pytest.mark.parametrize("ceil_mode", [False, True])
+@pytest.mark.parametrize("shape", [(3, 5, 8, 8), (2, 1, 7, 4), (1, 16, 3, 3)])
+def test_halving_has_the_gradient_of_max_pooling(rng, shape, ceil_mode, layout):
+    maps = torch.tensor(rng.integers(4, size=shape)).to(torch.bfloat16, memory_format=layout)
+    maps.requires_grad_()
+    ours, theirs = Halve(ceil_mode)(maps), functional.max_pool2d(maps, 2, ceil_mode=ceil_mode)
+    assert torch.equal(ours, theirs)
+    gradient = torch.randn_like(theirs)
+    assert torch.equal(*(torch.autograd.grad(y, maps, gradient)[0] for y in (ours, theirs)))
 
 
 def test_a_seed_repeats_and_seeds_differ(fit):

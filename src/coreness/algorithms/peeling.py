@@ -8,7 +8,9 @@ from numba import njit
 
 from coreness.algorithms.arrays import Array, to_numpy
 from coreness.algorithms.graph import Graph
+from coreness.algorithms.prefetch import prefetch
 
+_AHEAD = 8
 _HALF = np.uint64(32)
 _MIXERS = np.uint64(0xFF51AFD7ED558CCD), np.uint64(0xC4CEB9FE1A85EC53)  # MurmurHash3's
 
@@ -113,30 +115,31 @@ def _onion(
             linked += (1 if single else copies[w]) * (w != v)
         degree[v] += linked
 
-    coreness = np.zeros(size, np.int64)
-    rounds = np.zeros(size, np.int64)
-    queue = np.empty(size + 1, np.int64)
-    left = np.arange(size)
-    done = queued = k = current = 0
+    coreness, rounds = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    queue, left = np.empty(size + 1, np.uint32), np.arange(size).astype(np.uint32)
+    done = queued = current = 0
+    k = -1
     while done < size:
         if done == queued:
             # A node is scanned here at most coreness + 1 times, so this is linear in the edges.
-            left = left[rounds[left] == 0]
-            k = degree[left].min()
+            left, k = _above(left, degree, k)
             for v in left:
-                if degree[v] == k:
-                    queue[queued] = v
-                    queued += 1
+                queue[queued] = v  # kept only if it is due, which is quicker than a branch
+                queued += degree[v] == k
         current += 1
-        layer = queue[done:queued]
-        done = queued
-        for v in layer:
-            coreness[v], rounds[v], lost = k, current, copies[v]
+        first, done = done, queued
+        for place in range(first, done):
+            if place + 2 * _AHEAD < queued:  # each node's edges lie somewhere else in memory
+                prefetch(starts, queue[place + 2 * _AHEAD])
+                for line in range(4):
+                    prefetch(neighbours, starts[queue[place + _AHEAD]] + 8 * line)
+            v = queue[place]
+            coreness[v], rounds[v], lost = k, current, 1 if single else copies[v]
             for w in neighbours[starts[v] : starts[v + 1]]:
-                before = degree[w]
-                degree[w] = before - lost
-                queue[queued] = w  # kept only if it is due; a branch would wait for the cache
-                queued += (before - lost <= k) & (k < before)
+                degree[w] -= lost
+                if degree[w] <= k < degree[w] + lost:
+                    queue[queued] = w
+                    queued += 1
 
     rd, weights = rounds * (twins + 1), rounds * copies
     for v in range(size):
@@ -145,3 +148,14 @@ def _onion(
             total += weights[w] * (w != v)
         rd[v] += total
     return coreness, rounds, rd
+
+
+@njit(cache=True, nogil=True)
+def _above(nodes: Array, degree: Array, k: int) -> tuple[Array, int]:
+    """Those of `nodes` whose degree is above k, moved to the front, and their least degree."""
+    count, least = 0, np.iinfo(np.int64).max
+    for v in nodes:
+        nodes[count] = v
+        count += degree[v] > k
+        least = min(least, degree[v] if degree[v] > k else least)
+    return nodes[:count], least

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from coreness.data.base import Domain
+from coreness.models.pooling import Halve
 
 _DROPOUT = 0.2
 
@@ -51,7 +52,7 @@ def convnet(domain: Domain, width: int) -> nn.Module:
         # Pooling first leaves a quarter of the values for the memory-bound layers after it.
         return nn.Sequential(
             nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
-            nn.MaxPool2d(2, ceil_mode=True) if pool else nn.Identity(),
+            Halve(ceil_mode=True) if pool else nn.Identity(),
             nn.BatchNorm2d(outputs),
             nn.ReLU(inplace=True),
         )
@@ -99,7 +100,7 @@ def vgg1(domain: Domain) -> nn.Module:
             nn.Conv2d(inputs, outputs, 3, padding=1),
             nn.ReLU(inplace=True),
             nn.Conv2d(outputs, outputs, 3, padding=1),
-            nn.MaxPool2d(2),  # commutes with the ReLU, and is cheaper before it
+            Halve(),  # commutes with the ReLU, and is cheaper before it
             nn.ReLU(inplace=True),
             nn.Dropout(_DROPOUT),
         )

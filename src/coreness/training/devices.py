@@ -1,12 +1,17 @@
 """Choosing the device and the precision, and describing them for the record."""
 
+import ctypes
+import platform
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import torch
 
 from coreness.algorithms import gpu
 from coreness.hardware import cpu_name
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def resolve_device(name: str) -> torch.device:
@@ -15,6 +20,14 @@ def resolve_device(name: str) -> torch.device:
     if name != "cpu":
         torch.cuda.set_device(gpu.require(name))  # graphs are captured on the current device
     return torch.device(name)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc would hand each step's tensors back to the system, and fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 1 << 30)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def free_gpu_memory(device: torch.device) -> int:

@@ -15,6 +15,7 @@ from coreness.data.base import Domain, Split
 from coreness.data.batches import Batches
 from coreness.models import Model
 from coreness.training.checkpoint import Checkpoint
+from coreness.training.devices import keep_freed_memory
 from coreness.training.epochs import Epoch, Run, Trained
 from coreness.training.lane import Lane
 from coreness.training.recipe import Recipe
@@ -47,6 +48,8 @@ def train(
 
     `dynamics` records each sample's margins as the training batches see it, at no extra pass.
     """
+    if device.type == "cpu":
+        keep_freed_memory()
     lane = Lane(device)
     with lane.entered():
         started = time.monotonic()
