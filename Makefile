@@ -38,8 +38,8 @@ sweep    = $(if $(call among,$(1)),$(CORENESS) -m $(2) $(call axis,launcher,$(LA
 report   = $(CORENESS) task=report group=$(1) && test -z "$$failed"
 model    = $(if $(filter $(1),$(call split,$(MODELS))),$(2))
 
-.PHONY: help install demo test test-gpu test-slurm lint bench report compare reproduce \
-  reproduce-table1 reproduce-table2 reproduce-ghcidr reproduce-figures
+.PHONY: help install demo test needs-gpu test-gpu test-slurm lint bench bench-gpu report compare \
+  reproduce reproduce-table1 reproduce-table2 reproduce-ghcidr reproduce-figures
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-24s %s\n", $$1, $$2}'
@@ -67,8 +67,10 @@ demo: install ## selectors against Random on the packaged sample, with figures
 test: $(VENV)/.dev ## the test suite
 	$(BIN)/python -m pytest
 
-test-gpu: $(VENV)/.dev ## the tests that need a CUDA device; fails without one
-	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("PyTorch sees no GPU")'
+needs-gpu: install
+	@$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("PyTorch sees no GPU")'
+
+test-gpu: $(VENV)/.dev needs-gpu ## the tests that need a CUDA device; fails without one
 	$(BIN)/python -m pytest -m cuda
 
 test-slurm: install ## pre-empt a job on a throwaway one-node Slurm; needs root
@@ -79,9 +81,15 @@ lint: $(VENV)/.dev ## ruff and mypy
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.dev $(VENV)/.bench ## time selection and training against their plain routes
-	for part in rkcore clustering selectors training scale; do $(BIN)/python scripts/bench_$$part.py || exit; done
+bench: export CUDA_VISIBLE_DEVICES :=
+bench: $(VENV)/.dev $(VENV)/.bench ## time every selector and stage on the CPU, and update docs/speed.md
+	for part in rkcore clustering selectors training scale interfaces; do $(BIN)/python scripts/bench_$$part.py || exit; done
 	$(BIN)/python scripts/bench_selectors.py --large
+	$(BIN)/python scripts/speed_page.py
+
+bench-gpu: $(VENV)/.dev needs-gpu ## time training and selection on a GPU; fails without one
+	for part in training gpu_selection; do $(BIN)/python scripts/bench_$$part.py || exit; done
+	$(BIN)/python scripts/speed_page.py
 
 report: install ## rebuild the tables and plots from the records
 	@$(CORENESS) task=report

@@ -123,9 +123,9 @@ def _onion(
         if done == queued:
             # A node is scanned here at most coreness + 1 times, so this is linear in the edges.
             left, k = _above(left, degree, k)
-            for v in left:
-                queue[queued] = v  # kept only if it is due, which is quicker than a branch
-                queued += degree[v] == k
+            for node in left:
+                queue[queued] = node  # kept only if it is due, which is quicker than a branch
+                queued += degree[node] == k
         current += 1
         first, done = done, queued
         for place in range(first, done):

@@ -8,8 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
-@intrinsic
-def prefetch(context: Any, array: Any, index: Any) -> Any:
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]`. An index out of range does no harm."""
 
     def generate(target: Any, code: Any, signature: Any, arguments: Any) -> None:
@@ -23,3 +22,6 @@ def prefetch(context: Any, array: Any, index: Any) -> Any:
         code.call(function, [address, word(0), word(3), word(1)])  # to read, keep close, data
 
     return types.void(array, types.int64), generate
+
+
+prefetch: Any = intrinsic(_prefetch)

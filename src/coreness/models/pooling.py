@@ -1,6 +1,6 @@
 """Max pooling whose backward pass on a CPU doesn't spend its time writing zeros.
 
-PyTorch fills a bf16 tensor one value at a time, which costs about a sixth of a small network's step.
+PyTorch fills a bf16 tensor one value at a time, which costs a sixth of a small network's step.
 """
 
 from typing import Any

@@ -1,0 +1,193 @@
+"""Rewrites each table of docs/speed.md from its record in results/benchmarks."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs/speed.md"
+
+Row = dict[str, Any]
+Lines = Iterator[list[object]]
+"""A header, then the rows."""
+
+_DEEPCORE_MS = {
+    "kcenter": 1_300,
+    "herding": 1_100,
+    "cal": 1_200,
+    "craig": 3_400,
+    "graph_cut": 4_000,
+    "facility_location": 5_700,
+    "gradmatch": 17_700,
+}
+"""From a separate measurement of DeepCore's selection step: 500 of 5,000, on one thread."""
+
+_TABLES: dict[str, Callable[[], Lines]] = {}
+
+
+def table(build: Callable[[], Lines]) -> Callable[[], Lines]:
+    _TABLES[build.__name__] = build
+    return build
+
+
+def rows(name: str, **wanted: object) -> list[Row]:
+    found = json.loads((ROOT / f"results/benchmarks/{name}.json").read_text())["rows"]
+    return [row for row in found if all(row.get(key) == value for key, value in wanted.items())]
+
+
+def number(value: object) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.{0 if ratio >= 10 else 1}f}×"
+
+
+def against(theirs: float, ours: float, unit: float = 1) -> str:
+    return f"{number(theirs * unit)} ({times(theirs / ours)})"
+
+
+@table
+def rkcore() -> Lines:
+    yield ["Class", "coreness, ms", "Plain", "Leaner plain", "Half of the float32 product"]
+    for r in rows("rkcore"):
+        plain = (against(r[key], r["seconds"], 1e3) for key in ("plain", "plain_upper_triangle"))
+        yield [f"{r['size']:,} × {r['width']}", 1e3 * r["seconds"], *plain, 1e3 * r["half_product"]]
+
+
+@table
+def peel() -> Lines:
+    yield ["Edges", "Degrees", "`peel`, ms", "igraph", "NetworKit"]
+    for r in rows("peel"):
+        peers = (against(r[key], r["seconds"], 1e3) for key in ("igraph", "networkit"))
+        yield [r["edges"], r["degrees"], 1e3 * r["seconds"], *peers]
+
+
+@table
+def clustering() -> Lines:
+    yield ["Dataset", "Input", "Seconds", "CPU seconds", "scikit-learn", "Peak memory"]
+    for r in rows("clustering"):
+        ours = r["seconds"], r["cpu_seconds"], against(r["plain"], r["seconds"])
+        yield [f"`{r['dataset']}`", r["dtype"], *ours, r["peak_memory_over_float32_data"]]
+
+
+@table
+def selectors() -> Lines:
+    header = "Selector|50 of 500, ms|Plain|500 of 5,000, ms|Plain|One BLAS thread|DeepCore"
+    yield [*header.split("|"), "5,000 of 100,000, s", "Peak, GB"]
+    for usual in sorted(rows("selectors", size=5_000), key=lambda row: -row.get("plain", 0)):
+        method = usual["method"]
+        line: list[object] = [f"`{method}`" if "plain" in usual else f"({method})"]
+        for r in (*rows("selectors", method=method, size=500), usual):
+            line += [
+                1e3 * r["seconds"],
+                against(r["plain"], r["seconds"], 1e3) if "plain" in r else "",
+            ]
+        one, deepcore = 1e3 * usual["one_thread"], _DEEPCORE_MS.get(method)
+        (large,) = rows("selectors_large", method=method) or [{}]
+        yield [
+            *line,
+            one,
+            deepcore and against(deepcore, one),
+            large.get("seconds"),
+            large.get("peak_gb"),
+        ]
+
+
+@table
+def peers() -> Lines:
+    found = [row for row in rows("selectors") if "by" in row]
+    yield ["Facility location by", "Seconds", "Objective"]
+    for r in found:
+        yield [r["by"], against(r["seconds"], found[0]["seconds"]), f"{r['objective']:.4f}"]
+
+
+@table
+def regions() -> Lines:
+    yield ["Exact", "In five regions", "A random draw"]
+    for r in rows("selectors", size=10_000):
+        yield [f"{r[key]:.4f}" for key in ("exact", "five_regions", "random")]
+
+
+@table
+def start_up() -> Lines:
+    yield ["What", "Seconds"]
+    yield from ([r["what"], r["seconds"]] for r in rows("start_up"))
+
+
+@table
+def interfaces() -> Lines:
+    sizes = "small", "usual", "10x"
+    yield ["Selector", *(f"{size}: function / cold / warm" for size in sizes)]
+    for first in rows("interfaces", size="small"):
+        cells = (rows("interfaces", size=size, method=first["method"])[0] for size in sizes)
+        label = f"`{first['method']}`" if "function" in first else "All, as one sweep"
+        yield [
+            label,
+            *(
+                " / ".join(number(r.get(k, "-")) for k in ("function", "cold", "warm"))
+                for r in cells
+            ),
+        ]
+
+
+@table
+def stages() -> Lines:
+    parts = "proxy", "features", "selection", "training"
+    yield ["Job", "Size", "Cold", *(f"of which {part}" for part in parts), "Warm", "Recorded"]
+    for cold in rows("stages", state="cold"):
+        later = {r["state"]: r["whole"] for r in rows("stages", job=cold["job"], size=cold["size"])}
+        times_taken = cold["whole"], *map(cold.get, parts), later["warm"], later.get("recorded")
+        yield [f"`{cold['job']}`", cold["size"], *times_taken]
+
+
+def _training(name: str) -> Lines:
+    yield ["Model", "Batch", "Plain", "coreness", "Plain accuracy", "coreness accuracy"]
+    for r in rows(name):
+        scores = (f"{r[f'{p}accuracy']:.1f} ± {r[f'{p}std']:.1f}" for p in ("plain_", ""))
+        rates = r["plain_rate"], against(r["rate"], r["plain_rate"])
+        yield [f"`{r['model']}`", r["batch_size"], *rates, *scores]
+
+
+@table
+def training() -> Lines:
+    return _training("training")
+
+
+@table
+def scale() -> Lines:
+    yield ["Samples", "Classes", "`rk_core`, s", "GB", "`cover`, s", "GB"]
+    for a, b in zip(*(rows("scale", function=f) for f in ("rk_core", "cover")), strict=True):
+        samples = f"{a['samples']:,}{' identical' * a['identical']}"
+        yield [samples, a["classes"], a["seconds"], a["peak_gb"], b["seconds"], b["peak_gb"]]
+
+
+@table
+def embedding() -> Lines:
+    yield ["Model", "Pixels", "Bare forward pass, ms an image", "Whole route"]
+    for r in rows("cost_photos"):
+        yield [
+            f"`{r['model']}`",
+            r["size"],
+            r["forward_ms"],
+            f"{number(r['ms'])} ({r['ratio']:.2f}×)",
+        ]
+
+
+def updated(page: str) -> str:
+    """A table follows a comment that names it."""
+
+    def markdown(found: re.Match[str]) -> str:
+        header, *body = ([*map(number, line)] for line in _TABLES[found[1]]())
+        lines = (f"| {' | '.join(line)} |\n" for line in (header, ["---"] * len(header), *body))
+        return f"<!-- table: {found[1]} -->\n{''.join(lines)}"
+
+    return re.sub(r"<!-- table: (\w+) -->\n(?:\|.*\n)*", markdown, page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(updated(PAGE.read_text()))
