@@ -46,3 +46,13 @@ hydra:
         coreness -m selector=random,cover fraction=0.05,0.1 seed=0,1,2
         coreness experiment=rkcore_table1 protocol=quick
         coreness task=report
+    template: |
+      ${hydra.help.header}
+
+      Choices, as group=name:
+
+      ${choices:}
+
+      Settings, as name=value:
+
+      $CONFIG

@@ -81,6 +81,7 @@ def attempt(root, die_at=None, file_limit=None):
 
 def outcome(root):
     assert attempt(root)[-1] == "done"
+    assert not list(root.glob("cache/*/.*.partial"))
     records = Records(root / "results")
     (record,) = records.all
     return [record.history, records.indices(record).tolist()]

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -42,6 +43,15 @@ def trainings(monkeypatch):
 def test_the_protocols_are_those_that_an_override_gives(hydra):
     for name, protocol in hydra.protocols().items():
         assert composed([f"protocol={name}"]).cell.protocol == protocol
+
+
+def test_the_help_lists_every_choice_and_no_schema(command):
+    code, out, _ = command("--help")
+    assert code == 0
+    listed = dict(re.findall(r"^  ([\w/]+): (.*)", out.partition("Settings")[0], re.MULTILINE))
+    conf = Path(str(files("coreness.conf")))
+    expected = {(p.parent.relative_to(conf).as_posix(), p.stem) for p in conf.glob("*/**/*.yaml")}
+    assert {(group, name) for group in listed for name in listed[group].split(", ")} == expected
 
 
 def test_every_yaml_file_composes(hydra, tmp_path):

@@ -11,12 +11,13 @@ from PIL import Image
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
-from coreness import cache as cache_module
+from coreness import shards
 from coreness.cache import Cache
 from coreness.data import files
 from coreness.data.intake import open_source
 from coreness.data.pixels import read_image
 from coreness.data.table import list_table, read_labels
+from coreness.shards import cached_rows
 
 
 @pytest.fixture
@@ -221,7 +222,7 @@ def test_a_torch_dataset_gives_the_pixels_of_its_files(intake, photos):
 
 
 def test_stored_rows_survive_interruption_and_damage(roots, rng, monkeypatch):
-    monkeypatch.setattr(cache_module, "SHARD_SECONDS", 0)
+    monkeypatch.setattr(shards, "SHARD_SECONDS", 0)
     cache, known = Cache(roots["cache"]), set()
     for attempt in range(30):
         keys, stop = rng.integers(150, size=20).astype(np.uint64), rng.integers(15)
@@ -235,7 +236,9 @@ def test_stored_rows_survive_interruption_and_damage(roots, rng, monkeypatch):
                 yield np.array([[key, -key]])
 
         with suppress(KeyboardInterrupt):
-            assert cache.rows("k", {}, keys, compute).tolist() == [[k, -k] for k in keys.tolist()]
+            assert cached_rows(cache, "k", {}, keys, compute).tolist() == [
+                [k, -k] for k in keys.tolist()
+            ]
         if attempt % 5 == 4:
             shard = next(cache.root.glob("k/*/*.npz"))
             known.difference_update(np.load(shard)["keys"].tolist())

@@ -33,14 +33,21 @@ def test_a_job_that_fails_beside_others_costs_them_nothing(command, results):
     assert sorted(r.status for r in Records(results).all) == ["diverged", "trained", "trained"]
 
 
+def test_a_finished_sweep_needs_no_gpu(command):
+    grid = "-m", "selector=random", "fraction=0.02", "seed=0,1"
+    assert command(*grid)[0] == 0
+    code, _, err = command(*grid, "device=cuda:99")
+    assert (code, err.count("(already recorded)")) == (0, 2)
+
+
 def test_an_interrupt_stops_the_runs_beside_it_and_starts_no_more():
     ended, waiting = [], threading.Event()
 
     def work(job):
-        if job == 0:
+        if job == 1:
             waiting.wait()
             raise KeyboardInterrupt
-        with turns.turn:
+        with turns.taking_turn():
             for _ in range(10_000):
                 with turns.aside():
                     waiting.set()

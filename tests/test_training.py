@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -173,6 +174,23 @@ def test_halving_has_the_gradient_of_max_pooling(rng, shape, ceil_mode, layout):
     assert torch.equal(ours, theirs)
     gradient = torch.randn_like(theirs)
     assert torch.equal(*(torch.autograd.grad(y, maps, gradient)[0] for y in (ours, theirs)))
+
+
+@pytest.mark.cuda
+def test_a_run_that_diverges_on_a_gpu_leaves_the_next_unharmed(fit, repeatable):
+    options = {"recipe": replace(SHORT, lr=0.01), "model": Fcn(), "device": "cuda"}
+    expected = weights_of(fit(**options).network)
+    with pytest.raises(DivergedError) as caught:
+        fit(replace(SHORT, lr=1e30), Fcn(), device="cuda")
+    held = [caught]
+    del caught
+
+    def collect(_):
+        held.clear()
+        gc.collect()
+        torch.cuda.empty_cache()
+
+    assert_allclose(weights_of(fit(**options, on_epoch=collect).network), expected, atol=1e-6)
 
 
 def test_a_seed_repeats_and_seeds_differ(fit):

@@ -23,6 +23,18 @@ from coreness.signals.proxies import PROXIES
 from coreness.training.recipe import COMPARISON, Recipe
 from coreness.workers import worker_count
 
+_GROUPS = (
+    "dataset",
+    "selector",
+    "selector/paper",
+    "protocol",
+    "model",
+    "recipe",
+    "proxy",
+    "experiment",
+    "launcher",
+    "tracking",
+)
 _PLAIN_SETTINGS = ("seed", "fraction", "control")
 """These choose no YAML file, so a sweep over them needs no new composition, which is slow."""
 
@@ -52,6 +64,7 @@ def register_schemas() -> None:
             store.store(name, _writable(OmegaConf.structured(schema)), f"schemas/{group}", "_here_")
     resolvers: dict[str, Any] = {
         "expanduser": lambda path: str(Path(path).expanduser()),
+        "choices": lambda: "\n".join(f"  {g}: {', '.join(options(g))}" for g in _GROUPS),
         "workers": worker_count,
         "gpus": lambda device: None if device == "cpu" else 1,
     }

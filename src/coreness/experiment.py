@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from coreness import __version__
+from coreness.algorithms import gpu
 from coreness.algorithms.arrays import Array
 from coreness.cache import Cache
 from coreness.data import Data, Split
@@ -21,7 +22,7 @@ from coreness.selectors.budget import total_budget
 from coreness.settings import Config, Protocol
 from coreness.storage import digest, unless_default
 from coreness.tracking import Tracker, tracked
-from coreness.turns import turn
+from coreness.turns import taking_turn
 
 if TYPE_CHECKING:
     from coreness.signals.cached import ProxySignals
@@ -89,7 +90,8 @@ def run(config: Config, workspace: Workspace) -> Record:
             _announce(config, record, "(already recorded)")
             return record
         with tracked(config, str(config), config.settings()) as tracker:
-            with turn:  # through a proxy's training too, since the workspace is shared
+            # The turn is kept through a proxy's training too, since the workspace is shared.
+            with taking_turn(), gpu.using(config.device):
                 record, selection = _select(config, workspace)
             if config.task == "train":
                 subset = _subset(data.train, selection, data.domain.embedded)

@@ -60,8 +60,9 @@ class Preflight(Callback):
                 return  # each of these is a sweep, and is checked when its turn comes
             else:
                 launcher, runs = _launcher(config.hydra), [j for j in jobs if j.task != "report"]
-                finished = check_sweep(runs, _workspace(), here=launcher != "submitit_slurm")
-                if launcher != "basic" and not finished:
+                if check_sweep(runs, _workspace(), here=launcher != "submitit_slurm"):
+                    jobs = [replace(job, side_by_side=1) for job in jobs]  # asks for no GPU
+                elif launcher != "basic":
                     return
             succeeded = run_sweep(jobs, _workspace(), _attempt)
         except _MISTAKES as error:  # Hydra would turn anything but an exit into a warning
@@ -88,8 +89,7 @@ def _job(node: DictConfig) -> None:
 def _attempt(config: Config, named: bool = True) -> bool:
     """Whether the job succeeded. If not, the cause is logged."""
     try:
-        with gpu.using(config.device):
-            _dispatch(config)
+        _dispatch(config)
     except Exception as error:
         where = f"{config}: " if named and config.task not in ("compare", "report") else ""
         log.error("error: %s%s", where, one_line(error), exc_info=not isinstance(error, _MISTAKES))
@@ -105,7 +105,8 @@ def _dispatch(config: Config) -> None:
     elif config.task == "figures":
         from coreness.inspection import draw_figures
 
-        paths = draw_figures(config, _workspace())
+        with gpu.using(config.device):
+            paths = draw_figures(config, _workspace())
         log.info("Wrote %s", "\n      ".join(map(str, paths)))
         with tracked(config, f"figures: {config}", config.settings()) as tracker:
             tracker.files(paths)
@@ -120,13 +121,9 @@ def _dispatch(config: Config) -> None:
 def _compare(config: Config) -> None:
     """One seed of one part. A run that diverges is a result too, so the others go on."""
 
-    def run(job: Config) -> bool:
-        with gpu.using(job.device):
-            return bool(experiment.run(job, _workspace()))
-
     def run_all(jobs: list[Config]) -> None:
         if jobs and not check_sweep(jobs, _workspace()):
-            run_sweep(jobs, _workspace(), run)
+            run_sweep(jobs, _workspace(), lambda job: bool(experiment.run(job, _workspace())))
 
     comparison = Comparison(config.dataset, config.cell.protocol, protocols())
     if config.part == "rivals":

@@ -27,10 +27,13 @@ def file_digest(path: Path) -> str:
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that replaces `path` whole when the block ends, or not at all."""
+def atomic_write(path: Path, lock: str | None = None) -> Iterator[BinaryIO]:
+    """Open a file that replaces `path` whole when the block ends, or not at all.
+
+    A caller that holds a `lock` names it, and so writes over what a killed holder left.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{lock or uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
             yield file

@@ -6,7 +6,7 @@ the whole process, so a run holds the turn at all times, but for its waits.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -15,6 +15,14 @@ Result = TypeVar("Result")
 
 turn = threading.RLock()
 _interrupted = threading.Event()
+
+
+@contextmanager
+def taking_turn() -> Iterator[None]:
+    """The turn, for work that should not begin after an interrupt."""
+    with turn:
+        stop_if_interrupted()
+        yield
 
 
 @contextmanager
@@ -39,7 +47,10 @@ def side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job], count: int)
         return [work(job) for job in jobs]
     pool = ThreadPoolExecutor(count)
     try:
-        return list(pool.map(work, jobs))
+        futures = [pool.submit(work, job) for job in jobs]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
     finally:
         _interrupted.set()
         pool.shutdown(cancel_futures=True)

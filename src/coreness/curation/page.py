@@ -20,6 +20,7 @@ from coreness.curation.summary import overview, verdict
 from coreness.data.files import ImageFiles
 from coreness.data.intake import Intake
 from coreness.selectors import Selection
+from coreness.shards import cached_rows
 
 THUMBNAIL = 64
 
@@ -146,7 +147,7 @@ def _sheets(intake: Intake, sheets: list[list[int]], cache: Cache) -> Iterator[s
     def read(positions: Array) -> Iterator[Array]:
         return (images[block] for block in np.array_split(positions, len(positions) // 256 + 1))
 
-    thumbnails = cache.rows("thumbnails", {"root": str(intake.root)}, images.digests, read)
+    thumbnails = cached_rows(cache, "thumbnails", {"root": str(intake.root)}, images.digests, read)
     for own in np.split(thumbnails, np.cumsum([len(sheet) for sheet in sheets])[:-1]):
         yield _jpeg(own) if len(own) else None
 

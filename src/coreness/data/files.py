@@ -14,6 +14,7 @@ from coreness.cache import Cache
 from coreness.data.pixels import UnreadableError, read_and_measure, read_image
 from coreness.hardware import core_count
 from coreness.progress import progress
+from coreness.shards import cached_rows
 
 SKETCH = 8
 MARKS = np.dtype([("digest", "<u8"), ("sketch", np.uint8, (SKETCH, SKETCH, 3)), ("side", "<u4")])
@@ -71,7 +72,7 @@ def check_files(paths: Sequence[Path], root: Path, cache: Cache) -> tuple[Array,
                 bar.update(len(found))
 
     states = np.array([_state(path) for path in paths], np.uint64)
-    marks = cache.rows("files", {"root": str(root), "marks": MARKS.descr}, states, marks_of)
+    marks = cached_rows(cache, "files", {"root": str(root), "marks": MARKS.descr}, states, marks_of)
     causes = {}
     for position in np.flatnonzero(marks["digest"] == 0).tolist():  # the cause may have passed
         marks[position], cause = _check(paths[position])

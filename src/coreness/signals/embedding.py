@@ -11,6 +11,7 @@ from coreness.algorithms.arrays import Array
 from coreness.cache import Cache
 from coreness.data.base import Domain, Split
 from coreness.data.files import ImageFiles
+from coreness.shards import cached_rows
 from coreness.signals.proxies import CheckpointProxy, FrozenProxy
 
 log = logging.getLogger(__name__)
@@ -46,4 +47,4 @@ def embed_files(
     }
     if isinstance(proxy, CheckpointProxy):
         settings["standardised"] = [domain.mean, domain.std]
-    return cache.rows("embeddings", settings, images.digests, compute)
+    return cached_rows(cache, "embeddings", settings, images.digests, compute)

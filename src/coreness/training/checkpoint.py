@@ -43,6 +43,6 @@ class Checkpoint:
         assert self._path is not None
         content = io.BytesIO()  # torch would turn a full disk into an error of its own
         torch.save(state, content)
-        with atomic_write(self._path) as file:
+        with atomic_write(self._path, lock=self._path.name) as file:
             file.write(content.getbuffer())
         self._saved = time.monotonic()

@@ -44,7 +44,7 @@ def uses_bf16(precision: str, device: torch.device) -> bool:
 
 
 def exact_float32() -> AbstractContextManager[None]:
-    """cuDNN without TF32, and without tuning itself for every new batch size."""
+    """cuDNN without TF32."""
     return torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False)
 
 

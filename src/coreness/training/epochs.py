@@ -105,9 +105,12 @@ class Run:
         optimizer.load_state_dict(optimizer.state_dict() | {"state": saved["optimizer"]})
         optimizer.param_groups[0]["lr"] = self.step.rate  # loading replaced it with a copy
 
-    def finish(self) -> Trained:
-        self.stepper = self.step  # frees the graphs while this run still has the turn
+    def close(self) -> None:
         self.step.optimizer.zero_grad()
+        if self.stepper is not self.step:
+            self.stepper.close()  # type: ignore[union-attr]
+
+    def result(self) -> Trained:
         dynamics = Dynamics(*torch.stack(self.margins, 1).numpy()) if self.margins else None
         network, seconds = self.step.network.eval(), time.monotonic() - self.started
         return Trained(

@@ -19,7 +19,7 @@ class Lane:
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        with turns.turn, ExitStack() as stack:
+        with turns.taking_turn(), ExitStack() as stack:
             if self._on_gpu:
                 stack.enter_context(torch.cuda.stream(_own_stream()))
                 self._generator = torch.cuda.default_generators[torch.cuda.current_device()]

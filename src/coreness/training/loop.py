@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -67,9 +68,10 @@ def train(
             for epoch in run.history:
                 on_epoch(epoch)
 
-        with tqdm(
+        bar = tqdm(
             desc=title, total=run.total, initial=run.done, unit="step", leave=False, disable=None
-        ) as bar:
+        )
+        with bar, closing(run):
             while run.done < run.total:
                 _reseed(seed, len(run.history) + 1)  # so that resuming needs no generator state
                 epoch = run.epoch(domain.classes, bar)
@@ -79,7 +81,7 @@ def train(
                 if run.done < run.total and checkpoint.is_due():
                     with lane.aside():
                         checkpoint.save(run.state())
-        return run.finish()
+        return run.result()
 
 
 def _reseed(seed: int, epoch: int) -> None:

@@ -43,6 +43,12 @@ class Replay:
                         graph.replay()
         yield len(sizes)
 
+    def close(self) -> None:
+        """Left to the garbage collector, a graph could take the next run's workspace with it."""
+        torch.cuda.current_stream().synchronize()
+        for graph in self._graphs.values():
+            graph.reset()
+
     def _advance(self, size: int) -> None:
         step = self._step
         places = self._places[:size].add(self._number, alpha=step.recipe.batch_size)
