@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from coreness.curation.saved import SavedSelection, load_selection
     from coreness.selectors import Selection, select
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Hierarchy",
