@@ -1,5 +1,7 @@
 import gc
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from coreness.training import checkpoint, epochs, loop
 from coreness.training.epochs import DivergedError
 from coreness.training.loop import train
 from coreness.training.recipe import Recipe
+from coreness.training.replay import Replay
 from coreness.training.step import margins
 from coreness.turns import side_by_side
 
@@ -130,6 +133,27 @@ def test_cuda_graphs_train_as_the_eager_step_does(
     eager = fit(recipe, model, **options)
     assert_allclose(weights_of(graphed.network), weights_of(eager.network), atol=1e-6)
     assert_allclose(graphed.dynamics.confidence, eager.dynamics.confidence, atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [20, 96, 97, 100])
+def test_a_replayed_step_finds_the_same_samples_and_rate(fit, monkeypatch, rng, size):
+    """On a CPU, where a graph's stand-in runs the recorded call again."""
+
+    class StandIn(Replay):
+        def _graph(self, size):
+            return SimpleNamespace(replay=partial(self._advance, size))
+
+    def replayed(run, step, lane, *others, real=epochs.Run.__init__):
+        real(run, step, lane, *others)
+        run.stepper = StandIn(step, step.data.images, lane)
+
+    options = {"size": size, "dynamics": True, "weights": rng.random(size)}
+    eager = fit(replace(SHORT, steps=17), **options)
+    monkeypatch.setattr(epochs.Run, "__init__", replayed)
+    monkeypatch.setattr(StandIn, "close", lambda _: None)
+    found = fit(replace(SHORT, steps=17), **options)
+    assert found.history == eager.history
+    assert_array_equal(found.dynamics.margin, eager.dynamics.margin)
 
 
 @pytest.mark.parametrize("device", DEVICES)
