@@ -1,10 +1,12 @@
 """The training loop against a plain one: DataLoader, per-sample transforms, float32.
 
-Both train on the same images for the same epochs. Rates leave out each run's first epoch.
+Both train the same first weights on the same images. Rates leave out each run's first epoch.
 """
 
 import time
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from multiprocessing import get_context
 from statistics import mean, median, stdev
 from typing import Any
 
@@ -18,7 +20,7 @@ from torchvision import transforms
 from coreness.data import Cifar10, Data, Split
 from coreness.models import Convnet, Fcn, Model, ResNet18, Vgg1
 from coreness.training.devices import describe, resolve_device
-from coreness.training.loop import train
+from coreness.training.loop import reseed, train
 from coreness.training.recipe import Recipe
 from coreness.turns import side_by_side
 
@@ -64,9 +66,12 @@ class Job:
         return ends, self._accuracy(network)
 
     def plain(self, seed: int) -> tuple[list[float], float]:
-        torch.manual_seed(seed)
+        reseed(seed, 0)
         recipe, device = self.recipe, self.device
         network = self.model.build(self.data.domain).to(device)
+        for layer in network.modules():
+            if isinstance(layer, torch.nn.Dropout):
+                layer.__class__ = torch.nn.Dropout
         optimizer = (
             torch.optim.Adam(network.parameters(), recipe.lr)
             if recipe.optimizer == "adam"
@@ -81,6 +86,7 @@ class Job:
             shuffle=True,
             num_workers=workers,
             persistent_workers=workers > 0,
+            multiprocessing_context="fork" if workers else None,
         )
         ends = []
         for _ in range(recipe.epochs):
@@ -109,8 +115,9 @@ class Job:
         epochs = sum(np.ptp(np.interp(window, ends, range(len(ends)))) for ends in runs)
         return float(epochs * len(self.data.train) / np.ptp(window))
 
-    def against_plain(self) -> dict[str, Any]:
-        pairs = [(self.own(seed), self.plain(seed)) for seed in SEEDS]
+    def against_plain(self, other: Executor) -> dict[str, Any]:
+        """The plain loop runs in the `other` process, whose allocator coreness has not tuned."""
+        pairs = [(self.own(seed), other.submit(self.plain, seed).result()) for seed in SEEDS]
         row: dict[str, Any] = {}
         for prefix, runs in zip(("", "plain_"), zip(*pairs, strict=True), strict=True):
             scores = [score for _, score in runs]
@@ -123,14 +130,14 @@ class Job:
         return self.rate([ends for ends, _ in side_by_side(job.own, range(count), count)])
 
 
-def main() -> None:
+def main(other: Executor) -> None:
     data, device = load(Cifar10()), resolve_device("auto")
     on_gpu = device.type == "cuda"
     results = Results("training_gpu" if on_gpu else "training")
     sgd = Recipe(lr=0.01, epochs=3, schedule="cosine", augment=True)
     for model, recipe, size in (
-        (ResNet18(), sgd if on_gpu else replace(sgd, epochs=2), 1_024),
-        (Vgg1(), replace(sgd, batch_size=64, augment=False), 3_840),
+        (ResNet18(), sgd, 1_536),
+        (Vgg1(), replace(sgd, lr=0.003, batch_size=64, augment=False), 3_840),
         (Fcn(), replace(sgd, optimizer="adam", lr=1e-3, batch_size=32, augment=False), 10_240),
         (Convnet(), sgd, 10_240),
     ):
@@ -140,7 +147,7 @@ def main() -> None:
             data.test.take(np.arange(sizes[1])),
         )
         job = Job(model, recipe, replace(data, train=train_split, test=test), device)
-        row = job.against_plain()
+        row = job.against_plain(other)
         if on_gpu:
             epochs = 6 if model == ResNet18() else 15
             row["side_by_side_rate"] = job.together(SIDE_BY_SIDE, epochs)
@@ -159,4 +166,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        main(pool)

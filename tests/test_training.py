@@ -13,7 +13,7 @@ from coreness.algorithms.dynamics import Dynamics
 from coreness.data import Cifar10, Split
 from coreness.data.batches import crop_and_flip
 from coreness.models import MODELS, Convnet, Fcn, ResNet18, Vgg1
-from coreness.models.pooling import Halve
+from coreness.models.dropout import Dropout
 from coreness.training import checkpoint, epochs, loop
 from coreness.training.epochs import DivergedError
 from coreness.training.loop import train
@@ -94,7 +94,7 @@ def test_the_loop_equals_a_plain_one(fit, fashion, rng, optimizer):
     weights = rng.uniform(0, 2, 40)
     trained = fit(recipe, size=40, weights=weights)
 
-    loop._reseed(0, 0)
+    loop.reseed(0, 0)
     network = Convnet(4).build(fashion.domain)
     options = {"momentum": 0.9} if optimizer == "sgd" else {}
     kind = torch.optim.SGD if optimizer == "sgd" else torch.optim.Adam
@@ -103,7 +103,7 @@ def test_the_loop_equals_a_plain_one(fit, fashion, rng, optimizer):
     images = torch.tensor(fashion.train.images[:40]).permute(0, 3, 1, 2) / 255
     labels, weights = torch.tensor(fashion.train.labels[:40]), torch.tensor(weights)
     for epoch in (1, 2, 3):
-        loop._reseed(0, epoch)
+        loop.reseed(0, epoch)
         for batch in torch.randperm(40).split(16):
             plain.zero_grad()
             losses = functional.cross_entropy(
@@ -182,22 +182,10 @@ def test_a_run_resumes_on_a_gpu(fit, repeatable, tmp_path, monkeypatch):
     options = {"device": "cuda", "checkpoint_path": tmp_path / "run.pt"}
     whole = fit(**options)  # leaves the checkpoint of the last epoch but one
     monkeypatch.setattr(
-        loop, "_reseed", lambda _, epoch, real=loop._reseed: real(int(epoch < 4), epoch)
+        loop, "reseed", lambda _, epoch, real=loop.reseed: real(int(epoch < 4), epoch)
     )
     resumed = fit(**options)  # any earlier epoch would now run with another seed
     assert_allclose(weights_of(resumed.network), weights_of(whole.network), atol=1e-6)
-
-
-@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format])
-@pytest.mark.parametrize("ceil_mode", [False, True])
-@pytest.mark.parametrize("shape", [(3, 5, 8, 8), (2, 1, 7, 4), (1, 16, 3, 3)])
-def test_halving_has_the_gradient_of_max_pooling(rng, shape, ceil_mode, layout):
-    maps = torch.tensor(rng.integers(4, size=shape)).to(torch.bfloat16, memory_format=layout)
-    maps.requires_grad_()
-    ours, theirs = Halve(ceil_mode)(maps), functional.max_pool2d(maps, 2, ceil_mode=ceil_mode)
-    assert torch.equal(ours, theirs)
-    gradient = torch.randn_like(theirs)
-    assert torch.equal(*(torch.autograd.grad(y, maps, gradient)[0] for y in (ours, theirs)))
 
 
 @pytest.mark.cuda
@@ -215,6 +203,20 @@ def test_a_run_that_diverges_on_a_gpu_leaves_the_next_unharmed(fit, repeatable):
         torch.cuda.empty_cache()
 
     assert_allclose(weights_of(fit(**options, on_epoch=collect).network), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(layout):
+    torch.manual_seed(0)
+    layer, ones = Dropout(0.2), torch.ones(20_001, 3, 1, 3).to(memory_format=layout)
+    output = layer(ones.requires_grad_())
+    assert set(output.unique().tolist()) == {0, 1.25}
+    assert torch.equal(torch.autograd.grad(output.sum(), ones)[0], output)
+    by_place = output.detach().flatten(1).T
+    assert_allclose(by_place.mean(1), 1, atol=0.015)
+    assert_allclose(by_place.corrcoef(), np.eye(9), atol=0.03)
+    assert not torch.equal(layer(ones), output)
+    assert torch.equal(layer.eval()(ones), ones)
 
 
 def test_a_seed_repeats_and_seeds_differ(fit):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from coreness.data.base import Domain
-from coreness.models.pooling import Halve
+from coreness.models.dropout import Dropout
 
 _DROPOUT = 0.2
 
@@ -52,7 +52,7 @@ def convnet(domain: Domain, width: int) -> nn.Module:
         # Pooling first leaves a quarter of the values for the memory-bound layers after it.
         return nn.Sequential(
             nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
-            Halve(ceil_mode=True) if pool else nn.Identity(),
+            nn.MaxPool2d(2, ceil_mode=True) if pool else nn.Identity(),
             nn.BatchNorm2d(outputs),
             nn.ReLU(inplace=True),
         )
@@ -78,7 +78,7 @@ def linear(domain: Domain) -> nn.Module:
 
 
 def _dense(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True), nn.Dropout(_DROPOUT))
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True), Dropout(_DROPOUT))
 
 
 def _initialised(network: nn.Sequential, he: bool) -> nn.Module:
@@ -100,9 +100,9 @@ def vgg1(domain: Domain) -> nn.Module:
             nn.Conv2d(inputs, outputs, 3, padding=1),
             nn.ReLU(inplace=True),
             nn.Conv2d(outputs, outputs, 3, padding=1),
-            Halve(),  # commutes with the ReLU, and is cheaper before it
+            nn.MaxPool2d(2),  # commutes with the ReLU, and is cheaper before it
             nn.ReLU(inplace=True),
-            nn.Dropout(_DROPOUT),
+            Dropout(_DROPOUT),
         )
 
     height, width, channels = domain.shape

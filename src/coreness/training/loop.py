@@ -54,7 +54,7 @@ def train(
     lane = Lane(device)
     with lane.entered():
         started = time.monotonic()
-        _reseed(seed, 0)
+        reseed(seed, 0)
         network = build_network(model, domain, device)
         weights = np.ones(len(split)) if weights is None else weights
         loss_weights = torch.as_tensor(weights, dtype=torch.float32, device=device)
@@ -73,7 +73,7 @@ def train(
         )
         with bar, closing(run):
             while run.done < run.total:
-                _reseed(seed, len(run.history) + 1)  # so that resuming needs no generator state
+                reseed(seed, len(run.history) + 1)  # so that resuming needs no generator state
                 epoch = run.epoch(domain.classes, bar)
                 shown = {k: epoch[k] for k in ("loss", "accuracy") if k in epoch}
                 bar.set_postfix(shown, refresh=False)
@@ -84,5 +84,6 @@ def train(
         return run.result()
 
 
-def _reseed(seed: int, epoch: int) -> None:
+def reseed(seed: int, epoch: int) -> None:
+    """Epoch 0 draws the first weights."""
     torch.manual_seed(int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0]))
