@@ -69,7 +69,7 @@ def usual(results: Results) -> None:
                 size=size,
                 seconds=seconds(work),
                 one_thread=one_thread,
-                plain=seconds(partial(plain_picks, method, features, history), 1),
+                plain=seconds(partial(plain_picks, method, features, history), 3),
                 same_picks=agreement(method, features, history),
             )
         with threadpool_limits(1):

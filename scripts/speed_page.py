@@ -33,7 +33,8 @@ def table(build: Callable[[], Lines]) -> Callable[[], Lines]:
 
 
 def rows(name: str, **wanted: object) -> list[Row]:
-    found = json.loads((ROOT / f"results/benchmarks/{name}.json").read_text())["rows"]
+    path = ROOT / f"results/benchmarks/{name}.json"
+    found = json.loads(path.read_text())["rows"] if path.exists() else []
     return [row for row in found if all(row.get(key) == value for key, value in wanted.items())]
 
 
@@ -159,6 +160,23 @@ def training() -> Lines:
 
 
 @table
+def training_gpu() -> Lines:
+    header, *body = _training("training_gpu")
+    yield [*header, "Side by side", "Compiled", "Both", "GPU"]
+    keys = "side_by_side_rate", "compiled_rate", "compiled_side_by_side_rate", "device"
+    for line, r in zip(body, rows("training_gpu"), strict=True):
+        yield [*line, *map(r.get, keys)]
+
+
+@table
+def selectors_gpu() -> Lines:
+    yield ["Selector", "Class", "GPU, s", "CPU", "Same picks"]
+    for r in rows("selectors_gpu"):
+        same = f"{r['same_picks']:.0%}"
+        yield [f"`{r['method']}`", r["size"], r["cuda"], against(r["cpu"], r["cuda"]), same]
+
+
+@table
 def scale() -> Lines:
     yield ["Samples", "Classes", "`rk_core`, s", "GB", "`cover`, s", "GB"]
     for a, b in zip(*(rows("scale", function=f) for f in ("rk_core", "cover")), strict=True):
@@ -183,6 +201,7 @@ def updated(page: str) -> str:
 
     def markdown(found: re.Match[str]) -> str:
         header, *body = ([*map(number, line)] for line in _TABLES[found[1]]())
+        body = body or [["not run"] * len(header)]
         lines = (f"| {' | '.join(line)} |\n" for line in (header, ["---"] * len(header), *body))
         return f"<!-- table: {found[1]} -->\n{''.join(lines)}"
 
