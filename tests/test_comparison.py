@@ -11,7 +11,7 @@ from coreness import comparison, config
 from coreness.algorithms.intervals import difference_interval, half_width, matching_fraction
 from coreness.cache import Cache
 from coreness.data import FashionMini
-from coreness.records import Records
+from coreness.records import Records, write_record
 from coreness.training.recipe import COMPARISON, Recipe
 
 
@@ -101,3 +101,18 @@ def test_the_comparison_tunes_on_validation_and_fills_its_tables(command, result
     assert first["multiple"].lstrip("<>") == f"{needed / 0.02:.1f}"
     assert float(table("time")[0]["proxy"]) > 0
     assert (results / "figures/compare_multiples.png").exists()
+
+    times, (paid,) = table("time"), (r for r in Records(results).all if _paid_for_the_proxy(r))
+    elsewhere = replace(
+        paid,
+        settings=paid.settings | {"fraction": 0.7},
+        seconds=paid.seconds | {"proxy": 0.0},
+        hardware=paid.hardware | {"device": "another"},
+    )
+    write_record(results, elsewhere, {})
+    assert command("task=report", "group=compare")[0] == 0
+    assert table("time") == times
+
+
+def _paid_for_the_proxy(record):
+    return "proxy" in record.seconds and not record.settings["dataset"]["validation"]

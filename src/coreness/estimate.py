@@ -16,8 +16,9 @@ from coreness.training.devices import resolve_device
 from coreness.training.loop import train
 from coreness.training.recipe import Recipe
 
-_WARM_STEPS = 5
-_TIMED_STEPS = 5
+_WARM_EPOCHS = 5
+_TIMED_EPOCHS = 5
+_GPU_STEPS = 20  # per epoch, since on a GPU an epoch's end costs as much as several steps
 _SCORING_COST = 1 / 3  # a forward pass, as a share of a training step
 
 
@@ -63,20 +64,21 @@ def training_seconds(jobs: list[tuple[Config, Outline]]) -> float:
 
 
 def _seconds_per_sample(model: Model, recipe: Recipe, domain: Domain, device: str) -> float:
-    size = max(2, recipe.batch_size)
+    where = resolve_device(device)
+    size = max(2, recipe.batch_size) * (_GPU_STEPS if where.type == "cuda" else 1)
     images = np.random.default_rng(0).integers(256, size=(size, *domain.shape), dtype=np.uint8)
     ends: list[float] = []
     train(
         model,
-        replace(recipe, steps=None, root_steps=None, epochs=_WARM_STEPS + _TIMED_STEPS, lr=1e-6),
+        replace(recipe, steps=None, root_steps=None, epochs=_WARM_EPOCHS + _TIMED_EPOCHS, lr=1e-6),
         domain,
         Split(images, np.zeros(size, np.int64)),
         seed=0,
-        device=resolve_device(device),
+        device=where,
         on_epoch=lambda _: ends.append(time.monotonic()),
         title="timing",
     )
-    return float(np.median(np.diff(ends[_WARM_STEPS - 1 :]))) / size
+    return float(np.median(np.diff(ends[_WARM_EPOCHS - 1 :]))) / size
 
 
 def in_words(seconds: float) -> str:

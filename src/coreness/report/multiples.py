@@ -237,6 +237,8 @@ def _training_seconds(own: Curves, trained: list[Record], fraction: float) -> fl
 def _proxy_seconds(own: Curves, records: Records) -> float | None:
     wanted = own.comparison.cell(Cover(), 1.0).settings()
     same = [r for r in records.all if all(r.settings[k] == wanted[k] for k in ("dataset", "proxy"))]
+    devices = {r.hardware["device"] for runs in own.cells for r in runs.records}
+    same = [r for r in same if r.hardware["device"] in devices]
     training = [r.seconds["proxy"] for r in same if "proxy" in r.seconds]
     maps = [r.seconds.get("features", 0) for runs in own.cover.values() for r in runs.records]
     return min(training) + max(maps, default=0) if training else None
