@@ -15,6 +15,8 @@ from coreness.selectors.base import selector_label
 from coreness.selectors.baselines import Random
 from coreness.storage import digest
 
+_WIDEST_LINEAR = 50  # the largest fraction over the smallest
+
 
 def summaries(records: Records) -> Iterator[tuple[Table, Figure]]:
     setups = defaultdict(list)
@@ -88,6 +90,9 @@ def _summary(records: Records, cells: list[Runs], key: str) -> tuple[Table, Figu
     figure, (axes,) = plots.panels(1, (8, 4.2))
     plots.draw_curves(axes, {label: plots.points_of(curves[label]) for label in sorted(curves)})
     axes.set_title(title)
+    if max(map(_kept, cells)) > _WIDEST_LINEAR * min(map(_kept, cells)):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
     if any(runs.scores() for runs in cells):
         figure.legend(loc="outside right upper", fontsize=8)
     return table, figure
