@@ -95,8 +95,8 @@ def start_up(bench: Bench) -> None:
         ),
     ):
         results.add(what=what, seconds=seconds(work, repeats))
-    sweep = "-m", "dataset=cifar10", "selector=random,herding,kcenter,moderate,cover", "proxy=raw"
-    sweep += "task=select", "dataset.validation=0.99", "seed=range(5)", "fraction=0.1,0.2,0.3,0.4"  # type: ignore[assignment]
+    sweep = ["-m", "dataset=cifar10", "selector=random,herding,kcenter,moderate,cover", "proxy=raw"]
+    sweep += "task=select", "dataset.validation=0.99", "seed=range(5)", "fraction=0.1,0.2,0.3,0.4"
     bench.run(*sweep)
     results.add(what="a finished sweep of 100 runs", seconds=bench.run(*sweep))
 
@@ -122,9 +122,8 @@ def stages(bench: Bench, results: Results, size: str, job: list[str]) -> None:
             bench.clear(*(() if state == "cold" else ("CORENESS_RESULTS",)))
         whole = bench.run(*job)
         (record,) = Records(bench.roots["CORENESS_RESULTS"]).all
-        parts = {} if state == "recorded" else dict(record.seconds)
-        if parts:
-            parts["selection"] -= parts.get("proxy", 0) + parts.get("features", 0)
+        own = record.seconds | {"selection": record.selection_seconds}
+        parts = {} if state == "recorded" else own
         results.add(size=size, job=job[0], state=state, whole=whole, **parts)
 
 

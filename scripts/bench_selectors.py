@@ -72,10 +72,11 @@ def usual(results: Results) -> None:
                 plain=seconds(partial(plain_picks, method, features, history), 3),
                 same_picks=agreement(method, features, history),
             )
+        product = partial(np.matmul, features, features.T.copy())
         with threadpool_limits(1):
-            product = seconds(partial(np.matmul, features, features.T.copy())) / 2
-        both = seconds(partial(np.matmul, features, features.T.copy())) / 2
-        results.add(method="half of the product", size=size, seconds=both, one_thread=product)
+            one_thread = seconds(product) / 2
+        both = seconds(product) / 2
+        results.add(method="half of the product", size=size, seconds=both, one_thread=one_thread)
 
 
 def peers(results: Results) -> None:

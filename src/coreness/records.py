@@ -33,6 +33,12 @@ class Record:
     history: list[dict[str, Any]] = field(default_factory=list)
     error: str | None = None
 
+    @property
+    def selection_seconds(self) -> float:
+        """Without the proxy's work, which the first run to need it counts under selection."""
+        shared = sum(self.seconds.get(name, 0) for name in ("proxy", "features"))
+        return self.seconds["selection"] - shared
+
     def path(self, results: Path) -> Path:
         return record_path(results, self.settings, self.data["fingerprint"])
 

@@ -53,13 +53,13 @@ def rk_core(
     _, classes = encode_labels(labels, len(features))
     columns = np.empty((4, len(features)), np.int64)
     rng = np.random.default_rng(0)
-    for members in group_members(classes):
-        rows = as_floats(features if len(members) == len(features) else features[members])
-        with gpu.using(device):
+    with gpu.using(device):
+        for members in group_members(classes):
+            rows = as_floats(features if len(members) == len(features) else features[members])
             peeling = peel_graph(similarity_graph(rows, density, threshold))
-        keys = (rng.permutation(len(rows)), -_toward_mean(rows), -peeling.rd, -peeling.coreness)
-        columns[:3, members] = peeling.coreness, peeling.round, peeling.rd
-        columns[3, members[np.lexsort(keys)]] = np.arange(len(rows))
+            keys = (rng.permutation(len(rows)), -_toward_mean(rows), -peeling.rd, -peeling.coreness)
+            columns[:3, members] = peeling.coreness, peeling.round, peeling.rd
+            columns[3, members[np.lexsort(keys)]] = np.arange(len(rows))
     return Hierarchy(*columns)
 
 

@@ -177,7 +177,7 @@ def time_table(curves: list[Curves], records: Records) -> Table:
             runs, needed = own.cover[fraction], own.needed(fraction)
             if not needed:
                 continue
-            selection = min(map(_selection_seconds, runs.records))
+            selection = min(record.selection_seconds for record in runs.records)
             matching = float(np.clip(needed[0], min(own.measured), max(own.measured)))
             training, rival = (_training_seconds(own, trained, f) for f in (fraction, matching))
             pays = None
@@ -218,13 +218,6 @@ def time_table(curves: list[Curves], records: Records) -> Table:
         "Pays after",
     ]
     return Table("compare_time", "When selection pays for itself", header, rows, note, values)
-
-
-def _selection_seconds(record: Record) -> float:
-    """Without the proxy's work, which the first run to need it counts under selection."""
-    return record.seconds["selection"] - sum(
-        record.seconds.get(k, 0) for k in ("proxy", "features")
-    )
 
 
 def _training_seconds(own: Curves, trained: list[Record], fraction: float) -> float:
