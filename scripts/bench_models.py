@@ -16,6 +16,7 @@ from coreness.curation.features import choose_model, features_of
 from coreness.curation.options import DEFAULT_MODEL
 from coreness.numerics.intervals import half_width
 from coreness.selectors import SELECTORS
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.storage.cache import Cache, default_cache
 
@@ -27,7 +28,7 @@ _BATCH = 16
 def merit(folder: Path, step: int, results: Results) -> None:
     """A linear probe's accuracy on splits of the training images, from each kind of subset."""
     cache = default_cache()
-    data = open_source(folder, None, 64, False, cache).data
+    data = open_source(folder, Reading(), 64, cache).data
     train = data.train.take(np.arange(0, len(data.train), step))
     data = type(data)(train, train.take(np.arange(0)), data.class_names, data.domain)
     for name, size in _MODELS:
@@ -56,7 +57,7 @@ def cost(folder: Path, results: Results) -> None:
     """From files to stored features with an empty cache, beside the network alone."""
     for name, size in _MODELS:
         proxy = choose_model(name, None, size)
-        domain = open_source(folder, None, 64, False, default_cache()).data.domain
+        domain = open_source(folder, Reading(), 64, default_cache()).data.domain
         network: Any = proxy.embedder(domain).network(torch.device("cpu"))
         network.to(memory_format=torch.channels_last).eval()
         inputs = torch.randn(_BATCH, size, size, 3, dtype=network.dtype).permute(0, 3, 1, 2)
@@ -65,7 +66,7 @@ def cost(folder: Path, results: Results) -> None:
         with tempfile.TemporaryDirectory() as place:
             start, cache = time.perf_counter(), Cache(Path(place))
             count = len(
-                features_of(open_source(folder, None, 64, False, cache).data, proxy, cache, "cpu")
+                features_of(open_source(folder, Reading(), 64, cache).data, proxy, cache, "cpu")
             )
             whole = (time.perf_counter() - start) / count
         results.add(

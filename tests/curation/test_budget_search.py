@@ -12,6 +12,7 @@ import coreness
 from coreness.curation import budget_search
 from coreness.curation.evidence import Trial
 from coreness.selectors.baselines import Random
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 
 
@@ -19,7 +20,7 @@ def simulate(case, seeds):
     """Each run's loss on unseen samples, and the share that it kept."""
     for seed in seeds:
         features, labels, accuracy = case.draw(seed)
-        data = open_source(write_embeddings(features, labels), None, 64, False, None).data
+        data = open_source(write_embeddings(features, labels), Reading(), 64, None).data
         trial = Trial.whole(data, features, np.arange(case.size), seed)
         count = budget_search.smallest_budget(trial, Random(), case.tolerance).count or case.size
         kept = trial.select(Random(), count, seed).indices

@@ -17,12 +17,13 @@ from coreness.numerics.intervals import difference_interval
 from coreness.numerics.logistic import LinearClassifier, fit_logistic
 from coreness.reporting.sentences import verdict
 from coreness.selectors import SELECTORS
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.training.recipe import COMPARISON
 
 
 def trial_of(features, labels, groups):
-    data = open_source(write_embeddings(features, labels), None, 64, False, None).data
+    data = open_source(write_embeddings(features, labels), Reading(), 64, None).data
     return evidence.Trial.whole(data, features, groups, 0)
 
 

@@ -18,6 +18,7 @@ from coreness.curation.output import Output
 from coreness.curation.saved import load_selection
 from coreness.sources.folders import list_folder
 from coreness.sources.label_tables import list_table
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.storage import replacement
 from coreness.storage.cache import Cache
@@ -40,7 +41,7 @@ class Job:
 
     def __init__(self, source):
         self.source = source
-        self.opened = open_source(source, None, 8, False, Cache(Path("cache").absolute()))
+        self.opened = open_source(source, Reading(), 8, Cache(Path("cache").absolute()))
 
     def start(self, out, export="copy", force=False):
         started = Output(Path(out).absolute(), export, force)

@@ -20,6 +20,7 @@ from coreness.embedding import embedders, stored
 from coreness.embedding.base import Embedder
 from coreness.embedding.stored import embed
 from coreness.experiments.records import Records, read_arrays
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.storage.cache import Cache
 
@@ -36,7 +37,7 @@ def test_another_budget_embeds_nothing_and_a_new_image_only_itself(select, photo
 
 def test_the_default_model_sees_small_images_at_a_small_size(photos, roots):
     def size(model, given=None):
-        opened = open_source(photos, None, 64, False, Cache(roots["cache"]))
+        opened = open_source(photos, Reading(), 64, Cache(roots["cache"]))
         return sized_for(choose_model(model, None, given), opened).size
 
     assert [size(options.DEFAULT_MODEL), size(options.DEFAULT_MODEL, 70)] == [112, 70]
@@ -105,7 +106,7 @@ def test_an_embedder_sees_each_image_in_memory_once(roots, rng):
 
 def test_new_code_embeds_again(photos, weights, roots, embedded, monkeypatch):
     cache, proxy = Cache(roots["cache"]), choose_model(weights, None, 32)
-    data = open_source(photos, None, 64, False, cache).data
+    data = open_source(photos, Reading(), 64, cache).data
     features_of(data, proxy, cache, "cpu")
     for place, name in ((embedders, "EMBEDDER_CODE"), (stored, "PIXELS_CODE")):
         monkeypatch.setattr(place, name, "edited")
@@ -152,7 +153,7 @@ def test_the_default_model_gives_the_features_of_plain_timm(roots, tmp_path, rng
             )
             for _ in range(2)
         ]
-        opened = open_source([(image, 0) for image in images], None, 64, False, cache)
+        opened = open_source([(image, 0) for image in images], Reading(), 64, cache)
         found = features_of(
             opened.data, replace(sized_for(proxy, opened), precision=precision), cache, "cpu"
         )

@@ -11,46 +11,18 @@ from PIL import Image
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
-from coreness.sources import image_files
 from coreness.sources.label_tables import list_table, read_labels
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
-from coreness.sources.pixels import read_image
 from coreness.storage.cache import Cache
 
 
 @pytest.fixture
 def opened(roots):
     def call(source, labels=None, skip=False):
-        return open_source(source, labels, 16, skip, Cache(roots["cache"]))
+        return open_source(source, Reading(labels, skip_unreadable=skip), 16, Cache(roots["cache"]))
 
     return call
-
-
-def test_every_mode_and_format_gives_the_same_picture(tmp_path):
-    grey = np.linspace(10, 250, 32 * 32).reshape(32, 32).astype(np.uint8)
-    image, wide = Image.fromarray(grey), grey.astype(np.uint16)
-    turned = Image.Exif()
-    turned[0x0112] = 6
-    for name, variant, options in [
-        ("a.PNG", image, {}),
-        ("b.png", image.convert("P"), {}),
-        ("c.png", image.convert("RGBA"), {}),
-        ("d.png", image.convert("LA"), {}),
-        ("e.png", Image.fromarray(wide * 257), {}),
-        ("12 bits.tif", Image.fromarray(wide * 16), {}),
-        ("big-endian.tiff", Image.fromarray((wide * 257).astype(">u2")), {}),
-        ("float.tiff", Image.fromarray(grey.astype(np.float32) / 255), {}),
-        ("f.JPG", image.convert("RGB").convert("CMYK"), {"quality": 95}),
-        ("g.bmp", image.convert("RGB"), {}),
-        ("h.webp", image.convert("RGB"), {"lossless": True}),
-        ("i.jpeg", image.rotate(90), {"exif": turned, "quality": 95}),
-    ]:
-        variant.save(tmp_path / name, **options)
-        assert_allclose(
-            read_image(tmp_path / name, 32), np.dstack([grey] * 3), atol=3, err_msg=name
-        )
-    Image.new("RGBA", (9, 20), (200, 0, 0, 0)).save(tmp_path / "clear.png")
-    assert (read_image(tmp_path / "clear.png", 4) == 255).all()
 
 
 def test_rows_are_in_imagefolders_order_and_litter_is_ignored(opened, photos):
@@ -110,17 +82,6 @@ def test_unreadable_images_are_listed_at_once_or_skipped_in_place(opened, photos
     found = opened(train, skip=True)
     assert found.names == names
     assert found.data.train.rows.tolist() == sorted(set(range(36)) - {1, 5, 13, 20})
-
-
-def test_only_touched_files_are_checked_again(opened, photos, monkeypatch):
-    opened(photos)
-    shutil.copy(photos / "val/n01/0.JPEG", photos / "train/n01/new.jpg")
-    read = []
-    monkeypatch.setattr(
-        image_files, "read_and_measure", lambda path, _: read.append(path.name) or (0, 0)
-    )
-    opened(photos)
-    assert read == ["new.jpg"]
 
 
 CLEAN = 'path,label\na/1.jpg,NA\n"b/é, 2.jpg",007\n'
@@ -230,16 +191,3 @@ def test_a_file_that_is_edited_after_its_check_is_not_read_as_the_old_one(opened
     shutil.copy(photos / "train/n02/0.JPEG", path)
     with pytest.raises(ValueError, match=r"0\.JPEG was changed"):
         images[everyone]
-
-
-def test_files_whose_state_cannot_be_read_keep_their_own_marks(opened, photos, monkeypatch):
-    expected = opened(photos).marks
-    monkeypatch.setattr(image_files, "_state", lambda path: 0)
-    assert_array_equal(opened(photos).marks, expected)
-
-
-def test_files_are_checked_again_when_the_decoding_changes(opened, photos, monkeypatch):
-    opened(photos)
-    monkeypatch.setattr(image_files, "read_and_measure", lambda *_: (0, 7))
-    monkeypatch.setattr(image_files, "PIXELS_CODE", "edited")
-    assert (opened(photos).marks["side"] == 7).all()

@@ -14,7 +14,7 @@ from torchvision.models import ResNet18_Weights
 from torchvision.transforms import v2
 
 from coreness.curation.features import choose_model, features_of
-from coreness.sources.image_files import SKETCH
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.storage.cache import Cache
 
@@ -44,7 +44,7 @@ def cache(roots):
 
 @pytest.fixture
 def opened(cache):
-    return lambda dataset: open_source(dataset, None, 16, False, cache)
+    return lambda dataset: open_source(dataset, Reading(), 16, cache)
 
 
 def pixels_of(opened):
@@ -64,13 +64,13 @@ AUGMENTATIONS = {
 
 
 @pytest.mark.parametrize("name", AUGMENTATIONS)
-def test_digest_sketch_and_pixels_are_of_one_draw(opened, name):
+def test_digest_and_pixels_are_of_one_draw(opened, name):
     found = opened(Pictures(AUGMENTATIONS[name]()))
     pixels, images = pixels_of(found), found.data.train.images
     mirrored = (pixels != Pictures().pixels).any(axis=(1, 2, 3))
     assert 0 < mirrored.sum() < COUNT
     assert_array_equal(opened([(image, 0) for image in pixels]).marks, found.marks)
-    assert_array_equal([images.read(row, SKETCH) for row in range(COUNT)], found.marks["sketch"])
+    assert_array_equal(images[np.arange(COUNT)], pixels)
 
 
 @pytest.mark.parametrize("name", ["torch", "its own generator"])

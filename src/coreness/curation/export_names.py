@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from coreness.sources.pixels import SUFFIXES
+from coreness.sources.pixels import LOADER_SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class ExportNames:
 
     def of(self, label: str, source: PurePath) -> str:
         """A new path for an image. ImageFolder reads only files whose suffix it knows."""
-        known = source.suffix.lower() in SUFFIXES
+        known = source.suffix.lower() in LOADER_SUFFIXES
         stem, suffix = (source.stem, source.suffix) if known else (source.name, ".jpg")
         return self._unique(f"{self.folders[label]}/{_safe(stem)}", suffix)
 

@@ -38,7 +38,10 @@ def sized_for(proxy: TimmProxy, samples: Samples) -> TimmProxy:
         or not DEFAULT_MODEL.startswith(proxy.name.split(".")[0] + ".")
     ):
         return proxy
-    small = np.median(samples.marks["side"][samples.rows]) <= SMALL_SIZE
+    small = (
+        np.median(np.minimum(samples.marks["width"], samples.marks["height"])[samples.rows])
+        <= SMALL_SIZE
+    )
     return replace(proxy, size=SMALL_SIZE if small else DEFAULT_SIZE)
 
 

@@ -1,7 +1,7 @@
 """From a folder, a table, embeddings or a torch Dataset to a selection and its evidence."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from coreness.selectors.rkcore import hierarchy_of
 from coreness.signals.neighbour_graph import cosine_neighbours
 from coreness.signals.proxies import proxy_revisions
 from coreness.signals.stored import StoredSignals, derived
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source, places_read
 from coreness.sources.samples import Samples
 from coreness.storage.cache import Cache, default_cache
@@ -99,7 +100,9 @@ def curate(
     proxy, cache = choose_model(str(model), architecture, size), default_cache()
 
     labels_path = None if labels is None else absolute(labels)
-    samples = open_source(source, labels_path, THUMBNAIL, skip_unreadable, cache)
+    samples = open_source(
+        source, Reading(labels_path, skip_unreadable=skip_unreadable), THUMBNAIL, cache
+    )
     data, count = samples.data, len(samples.data.train)
     log.info("Read %s samples in %s classes", f"{count:,}", f"{len(data.class_names):,}")
     if output:
@@ -116,7 +119,7 @@ def curate(
     with gpu.using(device):
         log.info("Looking for near-duplicates")
         near = derived(cache, key | {"of": "neighbours"}, lambda: cosine_neighbours(features))
-        sketches = None if samples.marks is None else samples.marks["sketch"][samples.rows]
+        sketches = None if samples.marks is None else replace(samples.images, size=8)[samples.rows]  # type: ignore[type-var]
         groups = duplicate_groups(near["found"], near["distances"], sketches)
 
         search = verification = None

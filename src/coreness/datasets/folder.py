@@ -6,6 +6,7 @@ from typing import Any
 
 from coreness.datasets.base import Dataset
 from coreness.foundation.checks import check_whole
+from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.sources.splits import HELD_OUT_SHARE, Data
 from coreness.storage.cache import Cache
@@ -34,6 +35,8 @@ class Folder(Dataset, name="folder"):
         if self.path is None:
             raise ValueError("dataset=folder needs dataset.path=FOLDER, TABLE or EMBEDDINGS")
         labels = None if self.labels is None else Path(self.labels).expanduser()
-        data = open_source(self.path, labels, self.size, self.skip_unreadable, cache).data
+        data = open_source(
+            self.path, Reading(labels, skip_unreadable=self.skip_unreadable), self.size, cache
+        ).data
         data = replace(data, title=Path(self.path).expanduser().resolve().name)
         return data if len(data.test) or self.validation else data.holding_out(HELD_OUT_SHARE)

@@ -1,40 +1,71 @@
 """Images that stay where they are until a batch needs them."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from PIL import Image
 
 from coreness.foundation.arrays import Array
 from coreness.foundation.hardware import core_count
 from coreness.foundation.progress import progress
-from coreness.sources.pixels import PIXELS_CODE, UnreadableError, read_and_measure, read_image
+from coreness.sources.intensity import Scale, shared_scales, value_range
+from coreness.sources.pixels import (
+    PIXELS_CODE,
+    Decoded,
+    UnreadableError,
+    central_square,
+    decode,
+    to_picture,
+)
+from coreness.sources.stores import Store
 from coreness.storage.cache import Cache
 from coreness.storage.shards import cached_rows
 
-SKETCH = 8
-MARKS = np.dtype([("digest", "<u8"), ("sketch", np.uint8, (SKETCH, SKETCH, 3)), ("side", "<u4")])
-"""What is noted of each image when it is checked."""
+MARKS = np.dtype(
+    [
+        ("digest", "<u8"),
+        ("width", "<u4"),
+        ("height", "<u4"),
+        ("bytes", "<u4"),
+        ("kind", "u1"),
+        ("low", "<f8"),
+        ("high", "<f8"),
+    ]
+)
+"""What is noted of each image when it is checked. The digest is eight bytes of the file's SHA-256,
+or 0 if it can't be read. The last three are its `value_range`."""
 
 _BLOCK = 256
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class ImageFiles:
-    """Indexes like an array of shape (n, size, size, 3)."""
+    """Indexes like an array of shape (n, size, size, 3), of each image's central square."""
 
     rows: Array
     """Each image's row in its source."""
     digests: Array
-    """Eight bytes of each image's SHA-256."""
+    """For each image, a number that changes whenever its picture may have."""
     size: int
-    read: Callable[[int, int], Array]
-    """From a row and a size to pixels. It gives the image that has the digest, or raises."""
+    picture: Callable[[int, int], Image.Image]
+    """From a row and a side to the whole upright RGB picture, which may be reduced as far as that
+    side. It gives the image that has the digest, or raises."""
+
+    @classmethod
+    def of(cls, marks: Array, size: int, read: Callable[[int, int], Decoded]) -> "ImageFiles":
+        """Every image of a source, on one scale of intensity."""
+        scales = shared_scales(marks["kind"], marks["low"], marks["high"])
+        digests = marks["digest"].copy()
+        for kind, scale in scales.items():
+            digests[marks["kind"] == kind] ^= np.uint64(digest_of(repr(scale).encode()))
+        return cls(np.arange(len(marks)), digests, size, partial(_picture, read, scales))
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -49,11 +80,21 @@ class ImageFiles:
         return replace(self, rows=np.concatenate([self.rows, other.rows]), digests=digests)
 
     def __getitem__(self, indices: Array) -> Array:
+        return np.stack(self.map(partial(central_square, size=self.size), indices, self.size))
+
+    def map(self, function: Callable[[Image.Image], T], indices: Array, side: int) -> list[T]:
+        """`function` of the pictures at those positions, on every core."""
         rows = self.rows[indices].tolist()
-        return np.stack(_in_threads(lambda row: self.read(row, self.size), rows))
+        return in_threads(lambda row: function(self.picture(row, side)), rows)
 
 
-def _in_threads(function: Callable[[Any], Any], items: Any) -> list[Any]:
+def _picture(
+    read: Callable[[int, int], Decoded], scales: dict[int, Scale], row: int, side: int
+) -> Image.Image:
+    return to_picture(read(row, side), scales)
+
+
+def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     with ThreadPoolExecutor(core_count()) as pool:  # Pillow releases the GIL while it decodes
         return list(pool.map(function, items))
 
@@ -62,63 +103,57 @@ def short_hash(content: "hashlib._Hash") -> int:
     return int.from_bytes(content.digest()[:8], "little")
 
 
-def check_files(
-    paths: Sequence[Path], root: Path, size: int, cache: Cache
-) -> tuple[ImageFiles, Array, dict[int, str]]:
-    """The images, each file's `MARKS`, and by position why a file can't be read.
+def digest_of(content: bytes) -> int:
+    return short_hash(hashlib.sha256(content))
+
+
+def marks_of(image: Decoded, digest: int, length: int) -> tuple[Any, ...]:
+    return digest, *image.size, length, *value_range(image.values)
+
+
+def check_files(store: Store, size: int, cache: Cache) -> tuple[ImageFiles, Array, dict[int, str]]:
+    """The images, each file's `MARKS`, and by row why a file can't be read.
 
     A broken file must not surface hours into a run, so each is decoded once. It isn't again
     until it is touched.
     """
 
-    def marks_of(positions: Array) -> Iterator[Array]:
-        with progress("checking", len(positions), "file") as bar:
-            for start in range(0, len(positions), _BLOCK):
-                found = _in_threads(_check, [paths[i] for i in positions[start : start + _BLOCK]])
+    def checked(rows: Array) -> Iterator[Array]:
+        with progress("checking", len(rows), "file") as bar:
+            for start in range(0, len(rows), _BLOCK):
+                found = in_threads(partial(_check, store), rows[start : start + _BLOCK].tolist())
                 yield np.array([marks for marks, _ in found], MARKS)
                 bar.update(len(found))
 
-    states = np.array([_state(path) for path in paths], np.uint64)
-    key = {"root": str(root), "marks": MARKS.descr, "code": PIXELS_CODE}
-    marks = cached_rows(cache, "files", key, states, marks_of)
+    states = store.states()
+    key = {"root": str(store.root), "marks": MARKS.descr, "code": PIXELS_CODE}
+    marks = cached_rows(cache, "files", key, states, checked)
     causes = {}
     # The cause of a failure may have passed, and files with no state share one stored row.
-    for position in np.flatnonzero((marks["digest"] == 0) | (states == 0)).tolist():
-        marks[position], cause = _check(paths[position])
+    for row in np.flatnonzero((marks["digest"] == 0) | (states == 0)).tolist():
+        marks[row], cause = _check(store, row)
         if cause:
-            causes[position] = cause
-    read = partial(_read_unchanged, paths, states, marks["digest"])
-    return ImageFiles(np.arange(len(paths)), marks["digest"], size, read), marks, causes
+            causes[row] = cause
+    read = partial(_read_unchanged, store, marks["digest"])
+    return ImageFiles.of(marks, size, read), marks, causes
 
 
-def _read_unchanged(
-    paths: Sequence[Path], states: Array, digests: Array, row: int, size: int
-) -> Array:
+def _read_unchanged(store: Store, digests: Array, row: int, side: int) -> Decoded:
     """The features of a file that was edited after its check would go under its old digest."""
-    path = paths[row]
-    pixels = read_image(path, size)
-    if _state(path) != states[row] and _digest(path) != digests[row]:
-        raise ValueError(f"{path} was changed while coreness was running; run it again")
-    return pixels
-
-
-def _state(path: Path) -> int:
     try:
-        stat = path.stat()
-    except (OSError, ValueError):
-        return 0
-    state = str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-    return short_hash(hashlib.sha256(ascii(state).encode()))
+        if digest_of(content := store.content(row)) == digests[row]:
+            return decode(content, side)
+    except FileNotFoundError:
+        pass
+    raise ValueError(f"{store.names[row]} was changed while coreness was running; run it again")
 
 
-def _check(path: Path) -> tuple[tuple[int, Any, int], str | None]:
+def _check(store: Store, row: int) -> tuple[tuple[Any, ...], str | None]:
     try:
-        sketch, side = read_and_measure(path, SKETCH)
-    except UnreadableError as error:
-        return (0, 0, 0), error.cause
-    return (_digest(path), sketch, side), None
-
-
-def _digest(path: Path) -> int:
-    with path.open("rb") as file:
-        return short_hash(hashlib.file_digest(file, "sha256"))
+        content = store.content(row)
+        return marks_of(decode(content, 1), digest_of(content), len(content)), None
+    except FileNotFoundError:
+        cause = "missing"
+    except (OSError, UnreadableError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    return np.zeros((), MARKS).item(), cause

@@ -12,15 +12,18 @@ from coreness.sources.array_files import ARRAY_SUFFIXES, read_embeddings
 from coreness.sources.folders import Entry, list_folder
 from coreness.sources.image_files import check_files
 from coreness.sources.label_tables import TABLE_SUFFIXES, list_table
+from coreness.sources.listing import Reading
 from coreness.sources.samples import Samples
+from coreness.sources.stores import Files
 from coreness.sources.torch_datasets import read_items
 from coreness.storage.cache import Cache
 
 log = logging.getLogger(__name__)
 
 
-def open_source(source: Any, labels: Path | None, size: int, skip: bool, cache: Cache) -> Samples:
-    """Check every sample. With `skip`, unreadable ones are left out and not an error."""
+def open_source(source: Any, reading: Reading, size: int, cache: Cache) -> Samples:
+    """Check every sample. `size` is the side of the squares that the images give as an array."""
+    labels, skip = reading.labels, reading.skip_unreadable
     if not isinstance(source, str | os.PathLike):
         if labels is not None:
             raise ValueError("a dataset brings its own labels")
@@ -48,7 +51,7 @@ def open_source(source: Any, labels: Path | None, size: int, skip: bool, cache: 
 
 def open_entries(root: Path, entries: list[Entry], size: int, skip: bool, cache: Cache) -> Samples:
     names = [entry.name for entry in entries]
-    images, marks, causes = check_files([root / name for name in names], root, size, cache)
+    images, marks, causes = check_files(Files(root, names), size, cache)
     labels, held_out = [e.label for e in entries], np.array([e.held_out for e in entries])
     return _checked(Samples(images, labels, held_out, causes, marks, root, names), skip)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from coreness.foundation.arrays import Array, encode_labels
 from coreness.sources.image_files import ImageFiles
+from coreness.sources.listing import Listing
 from coreness.sources.splits import Data, Domain, Split
 
 log = logging.getLogger(__name__)
@@ -25,12 +26,13 @@ class Samples:
     images: Array | ImageFiles
     """Read on demand. An embedding is an image of one pixel, with a channel for each feature."""
     labels: list[Any]
+    """None for a row with no label. A row with several has the one that is rarest in the source."""
     held_out: Array
     """Whether the source sets each row aside for scoring."""
     unreadable: dict[int, str] = field(default_factory=dict)
     """The cause, by row."""
     marks: Array | None = None
-    """Each image's digest, size and sketch. Embeddings have none."""
+    """Each image's `MARKS`. Embeddings have none."""
     root: Path | None = None
     names: list[str] | None = None
     """Paths from `root`, if the samples are files."""
@@ -38,6 +40,12 @@ class Samples:
     """How many of the last rows come from a val folder, which a loader of train doesn't index."""
     split_depth: int = 0
     """How many folders lie between `root` and the class folders."""
+    label_sets: list[tuple[Any, ...]] | None = None
+    """Every label of each row, if any row has several."""
+    groups: list[str | None] | None = None
+    """Shared by rows that belong together, if the source has groups."""
+    listing: Listing | None = None
+    """Each row's split, the user's other columns and the files' bytes, if the samples are files."""
 
     @property
     def indexed(self) -> int:

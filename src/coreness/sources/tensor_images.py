@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image
 
 from coreness.foundation.arrays import Array, to_numpy
-from coreness.sources.pixels import to_bytes
 
 _NORMALISERS = {"Normalize", "ImageClassification"}
 """torchvision's transform in either version, and the preset that `weights.transforms()` gives."""
@@ -61,9 +60,10 @@ def undoing_normalize() -> Iterator[list[Array]]:
         yield restored
 
 
-def as_image(image: Any, restored: Array | None) -> tuple[Image.Image, float | None]:
+def as_image(image: Any, restored: Array | None) -> tuple[Image.Image | Array, float | None]:
     """The picture, and its greatest value if it was read as floats in [0, 255].
 
+    Integers that don't fit in bytes stay an array, as their scale depends on the other images.
     A `restored` image shows the range, since RandomErasing may have added noise of any size later.
     """
     if isinstance(image, Image.Image):
@@ -77,8 +77,11 @@ def as_image(image: Any, restored: Array | None) -> tuple[Image.Image, float | N
             f"an image has 1, 3 or 4 channels; got shape {values.shape}. "
             "For features, use coreness.select"
         )
-    if values.dtype.kind != "f" or not np.isfinite(values).all():  # to_bytes refuses the latter
-        return Image.fromarray(to_bytes(values)), None
+    if values.dtype.kind != "f":
+        deep = values.dtype.itemsize > 1 and values.shape[2:] != (4,)
+        return values if deep else Image.fromarray(values.astype(np.uint8)), None
+    if not np.isfinite(values).all():
+        raise ValueError("a pixel is NaN or infinite")
     original = values if restored is None else restored
     low, high = float(original.min()), float(original.max())
     white = 1 if high <= 1.5 else 255

@@ -23,8 +23,8 @@ from PIL import Image
 
 from coreness.foundation.arrays import Array, to_numpy
 from coreness.foundation.progress import progress
-from coreness.sources.image_files import MARKS, SKETCH, ImageFiles, short_hash
-from coreness.sources.pixels import to_square
+from coreness.sources.image_files import MARKS, ImageFiles, marks_of, short_hash
+from coreness.sources.pixels import Decoded, decoded
 from coreness.sources.tensor_images import NORMALISED, as_image, undoing_normalize
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ _lock = threading.Lock()  # the generators belong to the process, and a dataset 
 
 
 class _Draw(NamedTuple):
-    image: Image.Image
+    image: Decoded
     digest: int
     label: Any
     peak: float | None
@@ -65,7 +65,7 @@ def read_items(
             except OSError as error:
                 label, causes[index] = "", str(error)
             else:
-                marks[index] = digest, to_square(image, SKETCH), min(image.size)
+                marks[index] = marks_of(image, digest, 0)
                 if peak is not None:
                     peaks.append(peak)
                 if kept is not None:
@@ -75,9 +75,9 @@ def read_items(
     if peaks and max(peaks) < _DARKEST_PEAK:
         raise ValueError(f"the dataset's pixels reach {max(peaks):.3g}, {NORMALISED}")
 
-    def read(index: int, size: int) -> Array:
+    def read(index: int, side: int) -> Decoded:
         if kept is not None:
-            return to_square(kept[index], size)
+            return kept[index]
         with _drawing(dataset) as draw:
             again = draw(index)
         if again.digest != marks["digest"][index]:
@@ -85,9 +85,9 @@ def read_items(
                 f"dataset[{index}] now gives another image than when it was checked. Its data has "
                 "changed, or it has a random augmentation that can't be seeded; pass it without one"
             )
-        return to_square(again.image, size)
+        return again.image
 
-    return ImageFiles(np.arange(len(dataset)), marks["digest"], size, read), marks, labels, causes
+    return ImageFiles.of(marks, size, read), marks, labels, causes
 
 
 def _repeats(draw: Callable[[int], _Draw], count: int) -> bool:
@@ -122,10 +122,14 @@ def _drawing(dataset: Any) -> Iterator[Callable[[int], _Draw]]:
             image, peak = as_image(pixels, restored[0] if restored else None)
         except ValueError as error:
             raise ValueError(f"dataset[{index}]: {error}") from None
-        content = hashlib.sha256(repr((image.mode, image.size)).encode())
-        content.update(image.tobytes() + bytes(image.getpalette() or ()))
+        if isinstance(image, Image.Image):
+            form: Any = image.mode, image.size
+            palette = bytes(image.getpalette() or ())
+        else:
+            form, palette = (image.dtype.str, image.shape), b""
+        content = hashlib.sha256(repr(form).encode() + image.tobytes() + palette)
         # The image is copied, since a dataset may reuse its buffer for the next item.
-        return _Draw(image.copy(), short_hash(content), label, peak)
+        return _Draw(decoded(image.copy()), short_hash(content), label, peak)
 
     with _lock, undoing_normalize() as restored, ExitStack() as afterwards:
         for _, get_state, set_state in generators:
@@ -150,11 +154,11 @@ class _KeptDraws:
         weakref.finalize(self, self._file.close)
         self._starts: dict[int, int] = {}
 
-    def __setitem__(self, index: int, image: Image.Image) -> None:
+    def __setitem__(self, index: int, image: Decoded) -> None:
         self._starts[index] = self._file.tell()
         pickle.dump(image, self._file)
 
-    def __getitem__(self, index: int) -> Image.Image:
+    def __getitem__(self, index: int) -> Decoded:
         with _lock:
             self._file.seek(self._starts[index])
             return pickle.load(self._file)
