@@ -3,7 +3,7 @@
 import numpy as np
 
 from coreness.audit.labels import doubtful_labels
-from coreness.curation.results import DoubtfulLabel, Finding, Findings, Leak, Sample, Unreadable
+from coreness.curation.results import Copies, DoubtfulLabel, Findings, Flaw, Leak, Sample
 from coreness.foundation.arrays import Array, group_members
 from coreness.signals.base import Signals
 from coreness.sources.samples import Samples
@@ -26,17 +26,17 @@ def find_problems(samples: Samples, signals: Signals, neighbours: Array, groups:
     for members in group_members(np.unique(groups[shared], return_inverse=True)[1]):
         train, held_out = np.split(shared[members], [(shared[members] < size).sum()])
         if len(train) > 1:
-            duplicates.append(Finding(named(train)))
+            duplicates.append(Copies(named(train), int(rows[train[0]]), None))
         if len(train) and len(held_out):
-            leaks.append(Leak(named(train), named(held_out)))
+            leaks.append(Leak(named(train), named(held_out), None, None))
 
     wrong = []
     if signals.has_rivals:
         labels = np.concatenate([data.train.labels, data.test.labels])
         doubted, rivals, shares = doubtful_labels(neighbours, labels, signals.margins)
         wrong = [
-            DoubtfulLabel([own], data.class_names[rival], share)
+            DoubtfulLabel([own], data.class_names[rival], share, share)
             for own, rival, share in zip(named(doubted), rivals, shares.tolist(), strict=True)
         ]
-    unreadable = [Unreadable([sample(row)], cause) for row, cause in samples.unreadable.items()]
-    return Findings(duplicates, leaks, wrong, unreadable)
+    unreadable = [Flaw([sample(row)], cause) for row, cause in samples.unreadable.items()]
+    return Findings(duplicates, leaks, wrong, unreadable, [], [], [], [])

@@ -10,6 +10,17 @@ THUMBNAIL = 64
 """The side in pixels of the images on the page, and of those that a verifying network sees."""
 DEFAULT_TOLERANCE = 1.0
 EXPORTS = ("copy", "symlink", "hardlink")
+FINDINGS = {
+    "leak": ("leak between splits", "leaks between splits"),
+    "conflict": ("group of copies with different labels", "groups of copies with different labels"),
+    "duplicate": ("group of near-duplicates", "groups of near-duplicates"),
+    "label": ("likely wrong label", "likely wrong labels"),
+    "outlier": ("outlier", "outliers"),
+    "quality": ("blank, dark, blurred or tiny image", "blank, dark, blurred or tiny images"),
+    "classes": ("pair of classes that look like one", "pairs of classes that look like one"),
+    "unreadable": ("unreadable image", "unreadable images"),
+}
+"""Each kind of finding, the most harmful first, and what one and several are called."""
 VERIFIERS = ("linear", "convnet", "resnet18")
 
 Keep = float | int | None

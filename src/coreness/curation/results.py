@@ -19,9 +19,20 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Copies(Finding):
+    keeper: int
+    """The row of the copy that is suggested for keeping."""
+    similarity: float | None
+    """Of the least similar copy, from 0 to 1 for identical ones. Formats 1 and 2 have none."""
+
+
+@dataclass(frozen=True)
 class Leak(Finding):
     held_out: list[Sample]
-    """The held-out samples that nearly copy the training samples."""
+    """The held-out samples that nearly copy the training samples, or that share their group."""
+    similarity: float | None
+    group: str | None
+    """The user's group that lies in both splits, or None if the samples are copies."""
 
 
 @dataclass(frozen=True)
@@ -29,19 +40,44 @@ class DoubtfulLabel(Finding):
     suggested: str
     votes: float
     """The share of the sample's neighbours that have the suggested label."""
+    doubt: float | None
+    """From 0 to 1 for a label that is surely wrong. Formats 1 and 2 have none."""
 
 
 @dataclass(frozen=True)
-class Unreadable(Finding):
+class Outlier(Finding):
+    score: float
+    """Higher for a sample that is further from every class."""
+
+
+@dataclass(frozen=True)
+class Flaw(Finding):
     cause: str
 
 
 @dataclass(frozen=True)
+class AlikeClasses:
+    classes: list[str]
+    """Two names, the smaller class first."""
+    score: float
+    """Up to 1 for classes that can't be told apart."""
+
+
+@dataclass(frozen=True)
 class Findings:
-    duplicate: list[Finding]
+    """Each list starts with its surest finding. Its name is the finding's kind."""
+
+    duplicate: list[Copies]
+    """Copies within the training samples, or within the held-out ones."""
     leak: list[Leak]
     label: list[DoubtfulLabel]
-    unreadable: list[Unreadable]
+    unreadable: list[Flaw]
+    conflict: list[Copies]
+    """Copies whose labels disagree. These are not also listed as duplicates."""
+    outlier: list[Outlier]
+    quality: list[Flaw]
+    """The cause is blank, dark, blurred or tiny."""
+    classes: list[AlikeClasses]
 
 
 class Difference(NamedTuple):

@@ -14,7 +14,7 @@ from coreness.curation.results import Difference, Findings, Search, Verification
 from coreness.foundation.arrays import Array
 from coreness.storage.files import check_format
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "selection.json"
 
 
@@ -90,6 +90,8 @@ def load_selection(path: str | PathLike[str]) -> SavedSelection:
         fields = json.loads(file.read_bytes())
         if fields["format"] == 1:
             _upgrade_format_1(fields)
+        if fields["format"] == 2:
+            _upgrade_format_2(fields)
         check_format(file, fields["format"], FORMAT)
         return SavedSelection(
             fields["table"],
@@ -112,6 +114,20 @@ def _upgrade_format_1(fields: dict[str, Any]) -> None:
         fields["verification"] |= {"against_balanced_random": None, "balanced": None, "classes": []}
     if fields["search"]:
         fields["search"] |= {"margins": [], "too_small": False}
+
+
+def _upgrade_format_2(fields: dict[str, Any]) -> None:
+    """Add what format 3 has. The new kinds of finding were not looked for, as "checked" says."""
+    fields["format"] = 3
+    found = fields["findings"]
+    fields["settings"]["checked"] = list(found)
+    for finding in found["duplicate"]:
+        finding |= {"keeper": finding["samples"][0]["row"], "similarity": None}
+    for finding in found["leak"]:
+        finding |= {"similarity": None, "group": None}
+    for finding in found["label"]:
+        finding["doubt"] = None
+    found |= {"conflict": [], "outlier": [], "quality": [], "classes": []}
 
 
 def _plain(value: Any) -> Any:

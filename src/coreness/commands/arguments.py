@@ -1,0 +1,93 @@
+"""What the commands for a user's images share. This loads nothing heavy."""
+
+import argparse
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from coreness import __version__
+from coreness.curation import options
+
+_CACHE = "Features are cached in CORENESS_CACHE, by default ~/.cache/coreness."
+
+
+def command_parser(name: str, usage: str, description: str, epilog: str) -> argparse.ArgumentParser:
+    """With the source, the output and the input options. Only given options are in its result."""
+    parser = argparse.ArgumentParser(
+        name,
+        f"%(prog)s SOURCE {usage} [options]",
+        description,
+        f"{epilog}\n{_CACHE}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
+    )
+    add = parser.add_argument
+    add(
+        "source",
+        metavar="SOURCE",
+        help="a folder, a CSV or TSV table, Parquet, a zip or tar archive, COCO or YOLO "
+        "annotations, or embeddings in .npy or .npz",
+    )
+    add("-o", "--out", metavar="FOLDER", required=True, help="where the results go")
+    add("--force", action="store_true", help="replace an earlier output in --out")
+    add("--seed", metavar="N", type=int, help="for draws and ties (default: 0)")
+    add("-q", "--quiet", action="store_true", default=False, help="print no progress")
+    add("--version", action="version", version=f"%(prog)s {__version__}")
+
+    add = parser.add_argument_group("input").add_argument
+    add("--images", metavar="FOLDER", help="where the images of a table or of annotations lie")
+    for column, holds in {
+        "path": "each image's file or id",
+        "label": "its label",
+        "split": "whether it is for training or held out",
+        "group": "what it belongs with, such as a patient or a video",
+    }.items():
+        add(f"--{column}-column", metavar="NAME", help=f"the column that gives {holds}")
+    add("--group-pattern", metavar="REGEX", help="finds an image's group in its path")
+    add("--skip-unreadable", action="store_true", help="go on without broken or missing images")
+
+    add = parser.add_argument_group("features").add_argument
+    add(
+        "--model",
+        metavar="NAME|FILE",
+        help=f"a timm model, or a file of weights (default: {options.DEFAULT_MODEL})",
+    )
+    add("--architecture", metavar="NAME", help="the timm model that a file of weights is for")
+    add(
+        "--size",
+        metavar="PIXELS",
+        type=int,
+        help=f"the model's input (default: its own; for the default model {options.DEFAULT_SIZE}, "
+        f"or {options.SMALL_SIZE} if most images are no larger)",
+    )
+    add("--device", metavar="NAME", help="auto (default), cpu, cuda, cuda:N or mps")
+    return parser
+
+
+@contextmanager
+def running(quiet: bool) -> Iterator[None]:
+    """Around a command's work and its printing: bad input ends it with a line, and no traceback."""
+    from coreness.foundation.progress import start_logging
+
+    log = start_logging(logging.WARNING if quiet else logging.INFO)
+    warnings.filterwarnings("ignore", module="PIL")  # an image is read, or listed as unreadable
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        log.error("Interrupted. The same command goes on from here.")
+        sys.exit(130)
+
+
+def say(*lines: str) -> None:
+    """Print to stdout. If its reader has gone, as `| head` does, the command still finishes."""
+    from coreness.storage.files import valid_text
+
+    try:
+        print(*map(valid_text, lines), sep="\n", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
