@@ -1,0 +1,1 @@
+"""Choosing which samples to label, and spreading their labels over the rest."""
