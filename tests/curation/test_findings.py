@@ -22,7 +22,6 @@ def test_unrelated_points_are_no_duplicates_in_any_dimension(width, rng):
 @pytest.mark.parametrize("limit", [10_000, 100])
 def test_planted_copies_and_wrong_labels_are_found(limit, monkeypatch, rng):
     monkeypatch.setattr(neighbour_graph, "EXACT_LIMIT", limit)
-    monkeypatch.setattr(neighbour_graph, "_REGION", 110)
     features, labels, _ = blobs([100] * 3, width=64, spread=0.7)
     features[[1, 2]] = features[0] + 0.03 * rng.normal(size=(2, 64))
     features[110:140] = features[110]
