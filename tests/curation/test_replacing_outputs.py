@@ -14,8 +14,10 @@ from PIL import Image
 from torchvision.datasets import ImageFolder
 
 from coreness.curation import output
+from coreness.curation.exports.names import ExportNames
 from coreness.curation.output import Output
 from coreness.curation.saved import load_selection
+from coreness.curation.tables import SELECTION_FILES, selection_tables
 from coreness.sources.folders import list_folder
 from coreness.sources.label_tables import list_table
 from coreness.sources.listing import Reading
@@ -44,7 +46,7 @@ class Job:
         self.opened = open_source(source, Reading(), 8, Cache(Path("cache").absolute()))
 
     def start(self, out, export="copy", force=False):
-        started = Output(Path(out).absolute(), export, force)
+        started = Output(Path(out).absolute(), export, force, SELECTION_FILES)
         started.check()
         started.check_against(self.opened, [self.source])
         return started
@@ -54,7 +56,8 @@ class Job:
         kept = [int(row in rows) for row in range(len(names))]
         saved.table.clear()
         saved.table.update(path=names, label=self.opened.labels, kept=kept)
-        started.write(saved, self.opened, f"report of {rows}")
+        files = {"report.html": f"report of {rows}", "selection.json": saved.json()}
+        started.write(selection_tables(saved) | files, self.opened, rows)
 
     def __call__(self, out, rows, export="copy", force=False):
         self.finish(self.start(out, export, force), rows)
@@ -269,7 +272,7 @@ def test_an_output_of_format_1_is_replaced(job, system, export):
     job("out", NEW, force=True)
     job("fresh", NEW)
     assert (shown("out"), leftovers()) == (shown("fresh"), set())
-    assert json.loads(Path("out/.coreness-output").read_text())["format"] == 2
+    assert json.loads(Path("out/.coreness-output").read_text())["format"] == 3
 
 
 def test_an_output_of_format_1_keeps_its_edits_and_last_copies(job):
@@ -283,7 +286,7 @@ def test_an_output_of_format_1_keeps_its_edits_and_last_copies(job):
     assert all(name in str(error.value) for name in ("a/1.png", "findings.csv", "report.html"))
 
 
-@pytest.mark.parametrize(("text", "cause"), [('{"format": 3}', "upgrade"), ("[1", "damaged")])
+@pytest.mark.parametrize(("text", "cause"), [('{"format": 4}', "upgrade"), ("[1", "damaged")])
 def test_a_mark_that_cannot_be_read_gets_its_cause(job, text, cause):
     job("out", OLD)
     Path("out/.coreness-output").write_text(text)
@@ -343,7 +346,7 @@ def test_classes_that_differ_in_case_keep_their_names_or_the_change_is_said(
     job("out", range(3))
     assert ImageFolder("out").class_to_idx == ImageFolder("data").class_to_idx
     assert "differ only in case: 'A' and 'a'" in caplog.text
-    monkeypatch.setattr(output.ExportNames, "_ignores_case", True)
+    monkeypatch.setattr(ExportNames, "_ignores_case", True)
     job("mac", range(3))
     assert ImageFolder("mac").classes == ["A", "a b", "a-5"]
     assert "'a' as 'a-5'" in caplog.text

@@ -103,7 +103,7 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.filterwarnings("ignore", module="PIL")  # an image is read, or listed as unreadable
     try:
         from coreness.commands.select_images import select_images
-        from coreness.curation.output import REPORT
+        from coreness.curation.tables import REPORT
         from coreness.reporting.sentences import overview, verdict, worst_classes
 
         saved = select_images(**given)

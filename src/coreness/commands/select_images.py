@@ -6,7 +6,8 @@ from typing import Any
 from coreness.curation.options import DEFAULT_METHOD, DEFAULT_MODEL, DEFAULT_TOLERANCE, EXPORTS
 from coreness.curation.output import Output
 from coreness.curation.pipeline import File, Plan, absolute, curate
-from coreness.curation.saved import SavedSelection
+from coreness.curation.saved import FILE_NAME, SavedSelection
+from coreness.curation.tables import REPORT, SELECTION_FILES, selection_tables
 from coreness.foundation.checks import check_choice
 from coreness.reporting.review_page import report_page
 
@@ -47,11 +48,15 @@ def select_images(
     check_choice("export", export or "copy", EXPORTS)
     if export and out is None:
         raise ValueError("export needs out, the folder to write to")
-    output = None if out is None else Output(absolute(out), export, force)
+    output = None if out is None else Output(absolute(out), export, force, SELECTION_FILES)
     if output:
         output.check()
     result = curate(source, labels, skip_unreadable, model, architecture, size, plan, output)
     if output:
         log.info("Writing %s", out)
-        output.write(result.saved, result.samples, report_page(result))
+        saved, samples = result.saved, result.samples
+        files = selection_tables(saved) | {REPORT: report_page(result), FILE_NAME: saved.json()}
+        rows = [*saved.indices, *samples.held_out.nonzero()[0]]
+        for sentence in output.write(files, samples, rows):
+            log.info("%s", sentence)
     return result.saved

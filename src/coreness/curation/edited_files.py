@@ -1,14 +1,16 @@
 """Which files of an earlier output would be a loss if they were deleted."""
 
 import hashlib
+import json
 import os
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from stat import S_ISLNK, S_ISREG
 
 from coreness.sources.image_files import short_hash
 from coreness.storage.output_mark import MARK, Mark, Stamp
 from coreness.storage.replacement import linked_elsewhere, present
+from coreness.storage.spreadsheet import csv_text
 
 _EDITED = "was changed after coreness wrote it"
 _LAST_COPY = "is the last copy of its image"
@@ -22,13 +24,10 @@ def stamp(path: Path, kind: str, digest: int | None = None) -> Stamp:
     return Stamp(kind, stat.st_size, stat.st_mtime_ns, digest)
 
 
-def irreplaceable(
-    folder: Path, mark: Mark, inputs: Container[int], original: Callable[[str], bytes | None]
-) -> Iterator[str]:
+def irreplaceable(folder: Path, mark: Mark, inputs: Container[int]) -> Iterator[str]:
     """A sentence for each listed file that the user has edited, or that holds an image's last copy.
 
-    `inputs` has the digests of the input's images. `original` gives what a file of a format 1
-    output held at first, if that can be worked out.
+    `inputs` has the digests of the input's images.
     """
     files = present(folder, mark.files)
     linked = linked_elsewhere(files)
@@ -38,7 +37,7 @@ def irreplaceable(
         if not S_ISREG(stat.st_mode) and not S_ISLNK(stat.st_mode):
             cause = _EDITED
         elif written is None and "/" not in name:
-            content = original(name)
+            content = _format_1_table(folder, name)
             late = stat.st_mtime_ns > marked + _COPYING_NS
             cause = _EDITED if (late if content is None else path.read_bytes() != content) else ""
         elif written is None:
@@ -53,6 +52,26 @@ def irreplaceable(
             cause = "" if untouched or _digest(path) == written.digest else _EDITED
         if cause:
             yield f"{path} {cause}"
+
+
+def _format_1_table(folder: Path, name: str) -> bytes | None:
+    """What release 0.3.0 wrote in a table, which the saved selection beside it implies."""
+    try:
+        saved = json.loads((folder / "selection.json").read_bytes())
+        if name == "selection.csv":
+            return csv_text(saved["table"], zip(*saved["table"].values(), strict=True)).encode()
+        if name != "findings.csv":
+            return None
+        rows = []
+        for kind, findings in saved["findings"].items():
+            for number, found in enumerate(findings, 1):
+                note = found.get("suggested") or found.get("cause")
+                noted = [(sample, note) for sample in found["samples"]]
+                noted += [(sample, "held out") for sample in found.get("held_out", ())]
+                rows += [[kind, number, one["name"], one["label"], said] for one, said in noted]
+        return csv_text(["kind", "group", "sample", "label", "note"], rows).encode()
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        return None
 
 
 def _digest(path: Path) -> int:

@@ -4,196 +4,241 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Collection, Iterator
-from pathlib import Path, PurePath
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from coreness.curation.edited_files import irreplaceable, stamp
-from coreness.curation.export_names import ExportNames
-from coreness.curation.saved import FILE_NAME, SavedSelection, load_selection
-from coreness.sources.folders import holds_images
+from coreness.curation.edited_files import stamp
+from coreness.curation.exports.archives import write_tar
+from coreness.curation.exports.class_folders import class_folders
+from coreness.curation.exports.contents import Content, Export, Order, SourceImage
+from coreness.curation.output_folder import OutputFolder
+from coreness.sources.listing import Entry, Listing
 from coreness.sources.samples import Samples
-from coreness.storage.files import atomic_write, valid_text
-from coreness.storage.output_mark import WRITING, Mark, Stamp, is_litter, read_mark
-from coreness.storage.replacement import UNFINISHED, recover, replace_output, same_mount
-from coreness.storage.spreadsheet import csv_text
+from coreness.sources.stores import Files
+from coreness.storage.files import errors_naming, valid_text
+from coreness.storage.output_mark import Mark, Stamp, is_inside
+from coreness.storage.replacement import remove_if_empty, replacing, same_mount
 
 log = logging.getLogger(__name__)
 
-TABLE, FINDINGS, REPORT = "selection.csv", "findings.csv", "report.html"
+HELD_OUT = "held-out"
 
-_FILES = (TABLE, FINDINGS, REPORT, FILE_NAME)
 _LINKERS: dict[str, Any] = {"copy": shutil.copyfile, "symlink": os.symlink, "hardlink": os.link}
-_SHOWN = 10
 
 
 class Output:
-    """Call `check` and then `check_against` before the long work, and `write` after it."""
+    """Call `check` and then `check_against` before the long work, and `write` after it.
 
-    def __init__(self, folder: Path, export: str | None, force: bool) -> None:
+    ImageFolder takes every sub-folder of an export for a class, hidden or not. So held-out images
+    go in a second folder beside the output, and the two are checked and replaced together.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        export: str | None,
+        force: bool,
+        files: Iterable[str],
+        mirror: bool = False,
+    ) -> None:
+        """`files` names what may be written. A name such as "images/" allows any file in there.
+
+        With `mirror`, an export of class folders has a folder for each split, as its source does.
+        """
         self.folder, self.export, self.force = folder, export, force
-        self._real = Path(os.path.realpath(folder))  # a link to the folder stays a link
-        self._earlier = read_mark(self._real)
+        self._files, self._mirror = tuple(files), mirror
+        self._own = OutputFolder(folder)
+        self._beside = _folder_beside(self._own.real)
         self._loaded_from: set[Path] = set()
 
     def check(self) -> None:
         """Refuse a folder that can't be written, or that is in use without `force`."""
-        if os.path.lexists(self._real) and not self._real.is_dir():
-            raise ValueError(f"{self.folder} is a file; the output must be a folder")
-        if not os.access(self._existing, os.W_OK) or not self._existing.is_dir():
-            raise ValueError(f"cannot write in {self._existing}")
-        recover(self._real)
-        held = {path.name for path in self._real.glob("*") if not _ignored(path)}
-        if self._earlier and (self._real / UNFINISHED).exists():
-            log.warning("Replacing what an interrupted run wrote in %s", self.folder)
-            held -= {*self._earlier.files, *self._earlier.folders}
-        if held and not self.force:
-            raise ValueError(
-                f"{self.folder} is not empty; choose another, or pass --force to replace an "
-                "earlier output there"
-            )
+        self._own.check(self.force)
 
     def check_against(self, samples: Samples, inputs: list[Path]) -> None:
         """Refuse what would harm the input or the user's files, or fail only at the end."""
-        root, names = samples.root, samples.names or []
-        if self.export and root is None:
-            raise ValueError("only image files can be exported")
-        folders = {root / os.path.dirname(name) for name in names} if root else set()  # noqa: PTH120
-        links = (
-            (root / name for name in names if (root / name).is_symlink())
-            if root and self._earlier
-            else ()
-        )
+        listing = _listing(samples)
+        export = self._export(samples, range(len(samples.labels)), {})
+        targets = self._targets(dict.fromkeys(self._files, b""), export, samples)
+        if self._beside and self._beside in targets:
+            self._beside.check(self.force or self._own.interrupted)
+        folders = _image_folders(listing)
+        links = _links(folders) if any(target.earlier for target in targets) else []
         for place in (*inputs, *folders, *links):
-            if place.resolve().is_relative_to(self._real):
-                raise ValueError(f"{self.folder} holds the input {place}; choose another output")
-        classes = set(samples.data.class_names)
+            real = place.resolve()
+            for target in targets:
+                if real.is_relative_to(target.real):
+                    raise ValueError(
+                        f"{target.path} holds the input {place}; choose another output"
+                    )
+        classes = set(map(str, set(samples.labels)))
         above_classes = {place.parent for place in folders if place.name in classes}
         self._loaded_from = {place.resolve() for place in (*inputs, *folders, *above_classes)}
-        if self.export and not self._loaded_from.isdisjoint(self._real.parents):
+        if self.export and not self._loaded_from.isdisjoint(self._own.real.parents):
             log.warning(
                 "%s lies inside the input. coreness skips it, but ImageFolder would read the "
                 "export as part of the input",
                 self.folder,
             )
-        reachable = (same_mount(place, self._existing) for place in folders if place.exists())
+        reachable = (same_mount(place, self._own.existing) for place in folders if place.exists())
         if self.export == "hardlink" and not all(reachable):
             raise ValueError("hard links can't cross file systems; export by copy or symlink")
-        exported = self._export_names(samples) if self.export else None
-        self._removable(samples, exported.folders.values() if exported else ())
-        if exported:
-            exported.warn()
-        if odd := [name for name in names if valid_text(name) != name]:
-            log.warning(
-                "Names that are not UTF-8: %s, such as %s. The CSV files spell each such byte "
-                "that way, and %s holds the exact names",
-                f"{len(odd):,}",
-                valid_text(odd[0]),
-                FILE_NAME,
-            )
+        for target, contents in targets.items():
+            target.removable(contents, bool(self.export), samples)
+        for warning in export.warnings:
+            log.warning("%s", warning)
+        _warn_of_odd_names(samples.names or [])
 
-    def write(self, saved: SavedSelection, samples: Samples, report: str) -> None:
-        """Replace the earlier output, or leave it whole if that fails."""
-        exported = self._export_names(samples) if self.export else None
-        classes = exported.folders.values() if exported else ()
-        shared = (not self._earlier or self._earlier.shared) and holds_images(self._real)
-
-        def make(path_for: Callable[[str], Path]) -> Mark:
-            files: dict[str, Stamp | None] = {}
-            if exported:
-                files.update(self._export(saved, samples, exported, path_for))
-            for name, text in (_tables(saved) | {REPORT: report, FILE_NAME: saved.json()}).items():
-                with atomic_write(path := path_for(name), WRITING) as file:
-                    file.write(valid_text(text).encode())
-                files[name] = stamp(path, "copy")
-            return Mark(uuid.uuid4().hex, files, shared)
-
-        avoid = self._loaded_from
-        replace_output(self._real, avoid, make, lambda: self._removable(samples, classes))
-
-    @property
-    def _existing(self) -> Path:
-        return next(path for path in (self._real, *self._real.parents) if path.exists())
-
-    def _export_names(self, samples: Samples) -> ExportNames:
-        return ExportNames(samples.data.class_names, _FILES, self._existing)
-
-    def _export(
+    def write(
         self,
-        saved: SavedSelection,
+        files: Mapping[str, str | bytes],
         samples: Samples,
-        names: ExportNames,
-        path_for: Callable[[str], Path],
-    ) -> Iterator[tuple[str, Stamp]]:
-        assert self.export and samples.root and samples.marks is not None
-        for row, source in zip(saved.indices, map(PurePath, saved.paths), strict=True):
-            name = names.of(samples.labels[row], source)
-            _LINKERS[self.export]((samples.root / source).resolve(), path := path_for(name))
-            yield name, stamp(path, self.export, int(samples.marks["digest"][row]))
+        rows: Iterable[int] = (),
+        labels: Mapping[int, Any] | None = None,
+    ) -> list[str]:
+        """Replace the earlier output, or leave it whole if that fails.
 
-    def _removable(self, samples: Samples, classes: Collection[str]) -> Collection[str]:
-        """The earlier output's files. This raises if replacing them would lose or mix anything."""
-        folder, mark = self._real, read_mark(self._real)
-        if (mark and mark.run) != (self._earlier and self._earlier.run):
-            raise ValueError(
-                f"another run wrote {self.folder} in the meantime; choose another, or run again "
-                "with --force to replace it"
-            )
-        written = mark.files if mark else {}
-        for name in (*_FILES, *classes):
-            path = folder / name
-            reusable = name in classes and path.is_dir() and not path.is_symlink()
-            if name not in written and os.path.lexists(path) and not reusable:
-                raise ValueError(f"{path} is not from an earlier output; move it")
-        if self.export:
-            for path in _files_under(folder.glob("[!.]*/")):
-                if path.relative_to(folder).as_posix() not in written:
-                    raise ValueError(
-                        f"{path} is not from an earlier output, and would be mixed into the "
-                        "export; choose another output"
-                    )
-        digests = () if samples.marks is None else set(samples.marks["digest"].tolist())
-        if mark and (losses := list(irreplaceable(folder, mark, digests, self._original))):
-            raise ValueError(
-                f"replacing {self.folder} would lose {len(losses):,} of its files:"
-                + "".join(f"\n  {loss}" for loss in losses[:_SHOWN])
-                + "\nMove or delete them, or choose another output."
-            )
-        return written
+        Args:
+            files: What each file holds, by name.
+            samples: The source.
+            rows: The rows to export, with the held-out ones among them.
+            labels: New labels for the export, by row.
 
-    def _original(self, name: str) -> bytes | None:
-        """What a table held when it was written, which the saved selection beside it implies."""
-        try:
-            return _tables(load_selection(self._real))[name].encode()
-        except (ValueError, KeyError):
-            return None
+        Returns:
+            Sentences for the user that say where the export lies.
+        """
+        folders = tuple(name for name in self._files if name.endswith("/"))
+        for name in files:
+            if not is_inside(name) or not (name in self._files or name.startswith(folders)):
+                raise ValueError(f"{name} is not among the files of this output")
+        export = self._export(samples, rows, labels or {})
+        targets, run = self._targets(files, export, samples), uuid.uuid4().hex
+        with ExitStack() as stack:
+            made = []
+            for target, contents in targets.items():
+                shared = target.holds_users_images()
+                new = stack.enter_context(replacing(target.real, self._loaded_from))
+                stamps = {
+                    name: self._make(new.path_for(name), content, samples, "/" not in name)
+                    for name, content in contents.items()
+                }
+                new.seal(mark := Mark(run, {**stamps}, shared, held_out=target is self._beside))
+                made.append((new, mark))
+            old = [t.removable(names, bool(self.export), samples) for t, names in targets.items()]
+            for (new, mark), names in reversed(list(zip(made, old, strict=True))):
+                new.commit(mark, names)
+        if self._beside and targets.get(self._beside) == {}:
+            remove_if_empty(self._beside.real)
+        if not export.held_out:
+            return []
+        place = self._beside.path if self._beside else self.folder / f"{HELD_OUT}.tar"
+        return [f"The held-out images are in {place}."]
 
-
-def _ignored(path: Path) -> bool:
-    return is_litter(path.name) or path.name.startswith(".coreness-")
-
-
-def _files_under(paths: Iterator[Path]) -> Iterator[Path]:
-    for path in paths:
-        if not _ignored(path):
-            inner = path.glob("*")
-            yield from _files_under(inner) if path.is_dir() and not path.is_symlink() else [path]
-
-
-def _tables(saved: SavedSelection) -> dict[str, str]:
-    rows = zip(*saved.table.values(), strict=True)
-    return {TABLE: csv_text(saved.table, rows), FINDINGS: _findings_csv(saved)}
-
-
-def _findings_csv(saved: SavedSelection) -> str:
-    rows = [
-        [kind, number, sample["name"], sample["label"], note]
-        for kind, findings in saved.findings.items()
-        for number, finding in enumerate(findings, 1)
-        for key, note in (
-            ("samples", finding.get("suggested") or finding.get("cause")),
-            ("held_out", "held out"),
+    def _export(self, samples: Samples, rows: Iterable[int], labels: Mapping[int, Any]) -> Export:
+        if not self.export:
+            return Export()
+        if (listing := _listing(samples)) is None:
+            raise ValueError("only image files can be exported")
+        order = Order(
+            samples,
+            listing,
+            sorted(set(map(int, rows)) - samples.unreadable.keys()),
+            labels,
+            self._mirror,
+            tuple(name.partition("/")[0] for name in self._files),
+            self._own.existing,
+            self._beside.real.name if self._beside else None,
         )
-        for sample in finding.get(key, ())
-    ]
-    return csv_text(["kind", "group", "sample", "label", "note"], rows)
+        return class_folders(order)
+
+    def _targets(
+        self, files: Mapping[str, Content], export: Export, samples: Samples
+    ) -> dict[OutputFolder, dict[str, Content]]:
+        """The files of each folder that changes. Old held-out images go with their output."""
+        own, beside = export.files, self._beside
+        if export.held_out and not beside:
+            members = ((name, _bytes(held, samples)) for name, held in export.held_out.items())
+            own = own | {f"{HELD_OUT}.tar": partial(write_tar, members)}
+        targets = {self._own: {**own, **files}}
+        if beside and (export.held_out or beside.belongs_with(self._own)):
+            targets[beside] = export.held_out
+        return targets
+
+    def _make(self, path: Path, content: Content, samples: Samples, durable: bool) -> Stamp:
+        """Waiting for the disk would take too long for each of the many files in sub-folders."""
+        if isinstance(content, SourceImage):
+            assert self.export and samples.marks is not None
+            if source := _store(samples).path(content.row):
+                _LINKERS[self.export](source.resolve(), path)
+            else:
+                path.write_bytes(_bytes(content, samples))
+            return stamp(path, self.export, int(samples.marks["digest"][content.row]))
+        with errors_naming(path), path.open("wb") as file:
+            if callable(content):
+                content(file)
+            else:
+                file.write(_bytes(content, samples))
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        return stamp(path, "copy")
+
+
+def _folder_beside(output: Path) -> OutputFolder | None:
+    """Nothing is written beside the working directory or a mount point, where it could be lost."""
+    if output == Path.cwd() or os.path.ismount(output):
+        return None
+    beside = OutputFolder(output.with_name(f"{output.name}-{HELD_OUT}"))
+    return beside if beside.earlier or os.access(beside.existing, os.W_OK) else None
+
+
+def _listing(samples: Samples) -> Listing | None:
+    if samples.listing or not samples.root or not samples.names:
+        return samples.listing
+    rows = zip(samples.names, samples.labels, samples.held_out, strict=True)
+    entries = [Entry(name, (label,), "val" if held else "train") for name, label, held in rows]
+    return Listing("folder", Files(samples.root, samples.names), entries)
+
+
+def _store(samples: Samples) -> Any:
+    return samples.listing.store if samples.listing else Files(samples.root, samples.names)  # type: ignore[arg-type]
+
+
+def _bytes(content: Content, samples: Samples) -> bytes:
+    if isinstance(content, SourceImage):
+        return _store(samples).content(content.row)
+    assert isinstance(content, str | bytes)
+    return valid_text(content).encode() if isinstance(content, str) else content
+
+
+def _image_folders(listing: Listing | None) -> dict[Path, set[str]]:
+    """The names of the source's files, by the folder that they lie in."""
+    if listing is None or not isinstance(listing.store, Files):
+        return {}
+    folders: dict[str, set[str]] = {}
+    for name in listing.store.names:
+        folder, slash, file = name.rpartition("/")
+        folders.setdefault(folder + slash, set()).add(file)
+    return {listing.store.root / folder: files for folder, files in folders.items()}
+
+
+def _links(folders: dict[Path, set[str]]) -> list[Path]:
+    links = []
+    for folder, names in folders.items():
+        if folder.is_dir():
+            with os.scandir(folder) as found:
+                links += [Path(file) for file in found if file.is_symlink() and file.name in names]
+    return links
+
+
+def _warn_of_odd_names(names: list[str]) -> None:
+    if odd := [name for name in names if not name.isascii() and valid_text(name) != name]:
+        log.warning(
+            "Names that are not UTF-8: %s, such as %s. The CSV files spell each such byte "
+            "that way, and the JSON file holds the exact names",
+            f"{len(odd):,}",
+            valid_text(odd[0]),
+        )

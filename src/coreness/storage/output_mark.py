@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from coreness.storage.files import atomic_write, check_format
 
 MARK = ".coreness-output"
-FORMAT = 2
-"""Format 1, which release 0.3.0 wrote, is a bare list of names."""
+FORMAT = 3
+"""Format 1, which release 0.3.0 wrote, is a bare list of names. Format 2 has no `held_out`, and no
+file that lies more than one folder deep."""
 PARTIAL = ".coreness-partial-"
 """The start of the name of anything in an output that a run has not yet put in its place."""
 WRITING = PARTIAL.removeprefix(".") + "file"
@@ -45,11 +46,13 @@ class Mark:
     """Whether the folder may have held images of the user's before it became an output."""
     replaced: dict[str, list[Any]] = field(default_factory=dict)
     """The state of each file of the previous output, until they have all been deleted."""
+    held_out: bool = False
+    """Whether the folder holds the held-out images of the output beside it."""
 
     @property
     def folders(self) -> set[str]:
-        """The class folders of the export."""
-        return class_folders([*self.files, *self.replaced])
+        """The output's own sub-folders, such as the classes of an export."""
+        return {name.partition("/")[0] for name in (*self.files, *self.replaced) if "/" in name}
 
     def save(self, folder: Path) -> None:
         with atomic_write(folder / MARK, WRITING) as file:
@@ -66,16 +69,16 @@ def read_mark(folder: Path) -> Mark | None:
         if isinstance(fields, list):
             mark = Mark("format 1", dict.fromkeys(fields), shared=True)
         else:
-            check_format(path, fields.pop("format"), FORMAT)
+            if (found := fields.pop("format")) != 2:
+                check_format(path, found, FORMAT)
             files = {name: Stamp(*stamp) for name, stamp in fields.pop("files").items()}
             mark = Mark(files={**files}, **fields)
-        linked = {name for name in mark.folders if (folder / name).is_symlink()}
-        for listed in (mark.files, mark.replaced):
-            for name in list(listed):
-                parts = PurePath(name).parts
-                plain = len(parts) in (1, 2) and ".." not in parts and "/".join(parts) == name
-                if not plain or parts[0] in linked:
-                    del listed[name]
+        names = [*mark.files, *mark.replaced]
+        linked = tuple(f"{name}/" for name in folders_above(names) if (folder / name).is_symlink())
+        for name in names:
+            if not is_inside(name) or name.startswith(linked):
+                mark.files.pop(name, None)
+                mark.replaced.pop(name, None)
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
         raise ValueError(
             f"{path} is damaged, so coreness can't tell which files it wrote in {folder}; "
@@ -84,8 +87,18 @@ def read_mark(folder: Path) -> Mark | None:
     return mark
 
 
-def class_folders(names: Iterable[str]) -> set[str]:
-    return {name.partition("/")[0] for name in names if "/" in name}
+def is_inside(name: str) -> bool:
+    """Whether a path with forward slashes stays within the folder that it starts from."""
+    path = PurePath(name)
+    return (
+        bool(name) and not path.anchor and ".." not in path.parts and "/".join(path.parts) == name
+    )
+
+
+def folders_above(names: Iterable[str]) -> set[str]:
+    """Every folder on the way to these files."""
+    parents = {name.rpartition("/")[0] for name in names} - {""}
+    return parents | folders_above(parents) if parents else parents
 
 
 def is_litter(name: str) -> bool:

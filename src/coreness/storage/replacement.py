@@ -14,9 +14,9 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ from coreness.storage.output_mark import (
     MARK,
     PARTIAL,
     Mark,
-    class_folders,
+    folders_above,
     is_litter,
     read_mark,
 )
@@ -42,17 +42,45 @@ LOCK_SECONDS = 2.0
 _LOCK = ".coreness-lock"
 _STAGING = ".coreness-staging-"
 
-Make = Callable[[Callable[[str], Path]], Mark]
-"""Makes each new file at the path that its argument gives for the file's name, and lists them."""
+
+@dataclass(frozen=True)
+class Replacement:
+    """The new files of an output. Make each at its `path_for`, and then `commit` them."""
+
+    folder: Path
+    stage: Path | None
+    first_lock: Path | None
+    """The lock that is held, if the folder doesn't exist yet."""
+    paths: dict[str, Path] = field(default_factory=dict)
+
+    def path_for(self, name: str) -> Path:
+        path = self.stage / name if self.stage else self.folder / f"{PARTIAL}new-{len(self.paths)}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.paths[name] = path
+        return path
+
+    def seal(self, mark: Mark) -> None:
+        """Do the last slow step, so that the earlier files can be checked just before `commit`."""
+        if self.stage:
+            mark.save(self.stage)
+            (self.stage / UNFINISHED).touch()
+
+    def commit(self, mark: Mark, old: Collection[str]) -> None:
+        """Put the new files in the place of the `old` ones."""
+        folder, stage = self.folder, self.stage
+        if stage and self.first_lock:
+            _rename_first(stage, folder, self.first_lock)
+        elif not (stage and _exchange_whole(stage, folder, old)):
+            for name, path in _waiting(folder, mark).items():
+                self.paths[name].rename(path)
+            replace(mark, replaced=_states(folder, old)).save(folder)
 
 
-def replace_output(
-    folder: Path, avoid: Collection[Path], make: Make, removable: Callable[[], Collection[str]]
-) -> None:
-    """Put new files in `folder`, which must be a real path.
+@contextmanager
+def replacing(folder: Path, avoid: Collection[Path]) -> Iterator[Replacement]:
+    """Lock `folder`, which must be a real path. An error before the commit leaves it as it was.
 
-    No staging folder is made within those in `avoid`. `removable` is called under the lock, just
-    before the change. It gives the names of the files to delete, or raises to leave all as it was.
+    No staging folder is made within those in `avoid`.
     """
     folder.parent.mkdir(parents=True, exist_ok=True)
     prefix = f"{_STAGING}{digest(ascii(str(folder)))}"
@@ -64,33 +92,20 @@ def replace_output(
     first = not folder.exists()
     # A first output has no folder to hold a lock until the output is whole.
     first_lock = (place or folder) / f"{prefix}.lock"
-    lock = first_lock if first else folder / _LOCK
-    with _locked(lock, folder):
+    with _locked(first_lock if first else folder / _LOCK, folder):
         for path in abandoned:
             shutil.rmtree(path, ignore_errors=True)
         with _settled(None if first else folder), _staging(place, prefix, folder) as stage:
-            waiting: dict[str, Path] = {}
-
-            def path_for(name: str) -> Path:
-                path = stage / name if stage else folder / f"{PARTIAL}new-{len(waiting)}"
-                path.parent.mkdir(exist_ok=True)
-                waiting[name] = path
-                return path
-
-            mark = make(path_for)
-            if stage:
-                mark.save(stage)
-                (stage / UNFINISHED).touch()
-            old = removable()
-            if stage and first:
-                _rename_first(stage, folder, lock)
-            elif not (stage and _exchange_whole(stage, folder, old)):
-                for name, path in _waiting(folder, mark).items():
-                    waiting[name].rename(path)
-                replace(mark, replaced=_states(folder, old)).save(folder)
+            yield Replacement(folder, stage, first_lock if first else None)
         with suppress(PermissionError):  # Windows keeps a file that is open
             first_lock.unlink(missing_ok=True)
         (folder / UNFINISHED).unlink(missing_ok=True)
+
+
+def remove_if_empty(folder: Path) -> None:
+    """Remove an output that holds nothing but its mark."""
+    if {path.name for path in folder.iterdir()} <= {MARK, _LOCK}:
+        shutil.rmtree(folder)
 
 
 def recover(folder: Path) -> None:
@@ -185,16 +200,17 @@ def _exchange_whole(stage: Path, folder: Path, old: Collection[str]) -> bool:
     folder of theirs, like the working directory, may be in use, and must stay where it is.
     """
     ours = {MARK, UNFINISHED, *old}
-    classes = class_folders(old)
+    folders = folders_above(old)
+    ours |= folders
     try:
         if Path.cwd().is_relative_to(folder):
             return False
-        for name in classes:
+        for name in folders:
             for inner in (folder / name).glob("*"):
                 if f"{name}/{inner.name}" not in ours and not is_litter(inner.name):
                     return False
         for path in folder.iterdir():
-            if path.name in ours or path.name in classes:
+            if path.name in ours:
                 continue
             if path.is_symlink() or not path.is_dir():
                 os.link(path, stage / path.name, follow_symlinks=False)
@@ -251,16 +267,21 @@ def _settle(folder: Path) -> None:
     """Do what the mark says is left to do, and delete what no mark lists. This can be repeated."""
     if any(folder.glob(f"{PARTIAL}*")) and (mark := read_mark(folder)):
         waiting = {n: path for n, path in _waiting(folder, mark).items() if os.path.lexists(path)}
+        # A loader may be pointed at any folder that has folders in it, such as a split's.
+        loaded = sorted({(folder / name).parent for name in folders_above(mark.files)})
         if waiting:
             (folder / UNFINISHED).touch()
-            if mark.folders:
-                (folder / INCOMPLETE).mkdir(exist_ok=True)
+            for place in [folder, *loaded] if mark.folders else []:
+                (place / INCOMPLETE).mkdir(parents=True, exist_ok=True)
             _delete_replaced(folder, mark)
         for name, path in waiting.items():
             if os.path.lexists(folder / name):
                 raise ValueError(f"{folder / name} is not from an earlier output; move it")
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             path.rename(folder / name)
+        for place in reversed(loaded):
+            with suppress(FileNotFoundError):
+                (place / INCOMPLETE).rmdir()
     for path in folder.glob(f"{PARTIAL}*"):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -276,7 +297,7 @@ def _delete_replaced(folder: Path, mark: Mark) -> None:
             raise ValueError(f"{folder / name} changed after a run was stopped; move it")
     for name in reversed(states):  # the file that comes last goes first, so it implies the others
         (folder / name).unlink()
-    for path in (folder / name for name in class_folders(mark.replaced)):
+    for path in (folder / name for name in sorted(folders_above(mark.replaced), reverse=True)):
         if path.is_dir() and all(is_litter(inner.name) for inner in path.iterdir()):
             shutil.rmtree(path)
     replace(mark, replaced={}).save(folder)

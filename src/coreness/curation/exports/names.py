@@ -1,6 +1,5 @@
 """The names that kept images and their classes get in an export."""
 
-import logging
 import os
 import re
 import tempfile
@@ -11,52 +10,56 @@ from pathlib import Path, PurePath
 
 from coreness.sources.pixels import LOADER_SUFFIXES
 
-log = logging.getLogger(__name__)
-
 _UNSAFE = re.compile(r'^\.|[/\\:*?"<>|\0-\x1f]|[. ]$' if os.name == "nt" else r"^\.|[/\0]")
 _LONGEST = 240  # bytes, which leaves room for a number and a suffix
 _SHOWN = 10
 
 
 class ExportNames:
-    """Distinct paths that are each one class folder and one file, whatever the input's names hold.
+    """Distinct paths that stay inside the export, whatever the input's names hold.
 
     A class keeps its name wherever the file system allows, as ImageFolder numbers classes by name.
     """
 
-    def __init__(self, classes: list[str], reserved: Iterable[str], place: Path) -> None:
-        """`place` is a folder that exists on the export's file system."""
+    def __init__(
+        self, classes: list[str], others: list[str], reserved: Iterable[str], place: Path
+    ) -> None:
+        """`classes` get their names before the `others`, which no training image has.
+
+        `place` is a folder that exists on the export's file system.
+        """
         self._place = place
         self._taken: set[str] = set()
         self._taken_in_any_case: set[str] = set()
         for name in reserved:
             self._take(name)
-        unchanged_first = sorted(classes, key=lambda label: _safe(label) != label)
-        self.folders = {label: self._unique(_safe(label), "") for label in unchanged_first}
+        unchanged_first = sorted(classes, key=lambda label: _safe(label) != label) + others
+        self.folders = {label: self.unique(_safe(label), "") for label in unchanged_first}
 
-    def of(self, label: str, source: PurePath) -> str:
+    def of(self, top: str, label: str | None, below: Iterable[str], source: PurePath) -> str:
         """A new path for an image. ImageFolder reads only files whose suffix it knows."""
         known = source.suffix.lower() in LOADER_SUFFIXES
         stem, suffix = (source.stem, source.suffix) if known else (source.name, ".jpg")
-        return self._unique(f"{self.folders[label]}/{_safe(stem)}", suffix)
+        parts = top, "" if label is None else self.folders[label], *map(_safe, (*below, stem))
+        return self.unique("/".join(filter(None, parts)), suffix)
 
-    def warn(self) -> None:
-        """Say which classes are renamed, and which would merge on another file system."""
+    def warnings(self) -> list[str]:
+        """Which classes are renamed, and which would merge on another file system."""
+        found = []
         if renamed := [f"{a!r} as {b!r}" for a, b in self.folders.items() if a != b]:
-            log.warning(
+            found.append(
                 "These classes can't have a folder of their own name here, so ImageFolder may "
-                "number them differently. They are exported %s",
-                _listed(renamed),
+                f"number them differently. They are exported {_listed(renamed)}"
             )
         alike: dict[str, list[str]] = {}
         for name in self.folders.values():
             alike.setdefault(name.casefold(), []).append(repr(name))
         if merging := [" and ".join(names) for names in alike.values() if names[1:]]:
-            log.warning(
-                "These classes differ only in case: %s. Each has its own folder, but a copy of "
-                "the export on macOS or Windows may merge them",
-                _listed(merging),
+            found.append(
+                f"These classes differ only in case: {_listed(merging)}. Each has its own folder, "
+                "but a copy of the export on macOS or Windows may merge them"
             )
+        return found
 
     @cached_property
     def _ignores_case(self) -> bool:
@@ -72,7 +75,7 @@ class ExportNames:
         self._taken_in_any_case.add(key.casefold())
         return True
 
-    def _unique(self, stem: str, suffix: str) -> str:
+    def unique(self, stem: str, suffix: str) -> str:
         name, number = stem + suffix, len(self._taken)
         while not self._take(name):
             name, number = f"{stem}-{number}{suffix}", number + 1

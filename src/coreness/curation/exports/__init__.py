@@ -1,0 +1,1 @@
+"""Writes chosen images in the form that their source has."""
