@@ -49,10 +49,11 @@ test-gpu: $(VENV)/.dev needs-gpu ## the tests that need a CUDA device; fails wit
 test-slurm: install ## pre-empt a job on a throwaway one-node Slurm; needs root
 	PATH="$(abspath $(BIN)):$$PATH" scripts/try_slurm.sh
 
-lint: $(VENV)/.dev ## ruff and mypy
+lint: $(VENV)/.dev ## ruff, mypy, and Biome for the pages; needs Node.js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npx --yes @biomejs/biome@2.6.12 ci
 
 bench: export CUDA_VISIBLE_DEVICES :=
 bench: $(VENV)/.dev $(VENV)/.bench ## time every selector and stage on the CPU, and update docs/speed.md

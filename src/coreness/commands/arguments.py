@@ -39,13 +39,22 @@ def command_parser(name: str, usage: str, description: str, epilog: str) -> argp
 
     add = parser.add_argument_group("input").add_argument
     add("--images", metavar="FOLDER", help="where the images of a table or of annotations lie")
+    add(
+        "--layout",
+        metavar="LEVELS",
+        help="what each level of folders is, such as class, split/class, class/split or */class",
+    )
     for column, holds in {
         "path": "each image's file or id",
         "label": "its label",
         "split": "whether it is for training or held out",
         "group": "what it belongs with, such as a patient or a video",
     }.items():
-        add(f"--{column}-column", metavar="NAME", help=f"the column that gives {holds}")
+        add(f"--{column}-column", metavar="NAME|N|none", help=f"the column that gives {holds}")
+    add(
+        "--label-separator", metavar="TEXT", help="parts several labels: space, none or a character"
+    )
+    add("--label-pattern", metavar="REGEX", help="finds an image's label in its path")
     add("--group-pattern", metavar="REGEX", help="finds an image's group in its path")
     add("--skip-unreadable", action="store_true", help="go on without broken or missing images")
 

@@ -21,8 +21,10 @@ RELEASED = PACKAGE / "released_sources.json"
 """The digest of each source file that shapes results. `make pin` writes it."""
 
 _SHAPES_RESULTS = (
+    "audit",
     "datasets",
     "embedding",
+    "labelling",
     "models",
     "numerics",
     "selectors",

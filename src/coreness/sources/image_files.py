@@ -84,8 +84,10 @@ class ImageFiles:
 
     def map(self, function: Callable[[Image.Image], T], indices: Array, side: int) -> list[T]:
         """`function` of the pictures at those positions, on every core."""
-        rows = self.rows[indices].tolist()
-        return in_threads(lambda row: function(self.picture(row, side)), rows)
+        rows = self.rows[indices]
+        order = np.argsort(rows, kind="stable")  # a compressed archive reads only forwards
+        found = in_threads(lambda row: function(self.picture(row, side)), rows[order].tolist())
+        return [found[place] for place in np.argsort(order).tolist()]
 
 
 def _picture(
@@ -156,4 +158,4 @@ def _check(store: Store, row: int) -> tuple[tuple[Any, ...], str | None]:
         cause = "missing"
     except (OSError, UnreadableError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
-    return np.zeros((), MARKS).item(), cause
+    return tuple(np.zeros((), MARKS).item()), cause
