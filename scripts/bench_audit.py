@@ -12,7 +12,8 @@ from PIL import Image, ImageEnhance, ImageOps
 from timing import Results
 
 import coreness
-from coreness.sources.folders import Entry, list_folder
+from coreness.sources.folders import list_folder
+from coreness.sources.listing import Entry, Reading
 
 _WRONG_SHARE = 0.05
 _CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
@@ -29,8 +30,11 @@ def plant(
 ) -> tuple[Path, dict[int, tuple[int, str]], set[int]]:
     """A table of the images; each copy's row with its original's and its kind; and wrong rows."""
     rng = np.random.default_rng(seed)
-    rows = [[str(root / entry.name), entry.label] for entry in entries]
-    classes, order = sorted({entry.label for entry in entries}), rng.permutation(len(rows)).tolist()
+    rows = [[str(root / entry.name), entry.labels[0]] for entry in entries]
+    classes, order = (
+        sorted({entry.labels[0] for entry in entries}),
+        rng.permutation(len(rows)).tolist(),
+    )
     wrong = {order.pop() for _ in range(round(_WRONG_SHARE * len(rows)))}
     for row in sorted(wrong):
         rows[row][1] = rng.choice([name for name in classes if name != rows[row][1]])
@@ -57,7 +61,7 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=30, help="of each kind")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    entries = [entry for entry in list_folder(given.folder)[0] if not entry.held_out]
+    entries = [e for e in list_folder(given.folder, Reading()).entries if e.split == "train"]
     with tempfile.TemporaryDirectory() as place:
         table, planted, wrong = plant(
             given.folder.absolute(), entries, Path(place), given.copies, given.seed

@@ -24,8 +24,9 @@ from coreness.datasets import DATASETS
 from coreness.foundation.arrays import Array
 from coreness.numerics.logistic import fit_logistic
 from coreness.selectors import SELECTORS
-from coreness.sources.folders import Entry
-from coreness.sources.opening import open_entries
+from coreness.sources.listing import Entry, Listing, Reading
+from coreness.sources.opening import open_listing
+from coreness.sources.stores import Files
 from coreness.storage.cache import default_cache
 
 _PER_CLASS = 60
@@ -63,11 +64,12 @@ class Case:
 def cifar100_features(folder: Path) -> tuple[Array, Array]:
     """The default model's features of each class's first images, and their classes' names."""
     entries = [
-        Entry(f"{own.name}/{path.name}", own.name)
+        Entry(f"{own.name}/{path.name}", (own.name,))
         for own in sorted(folder.iterdir())
         for path in sorted(own.iterdir())[:_PER_CLASS]
     ]
-    data = open_entries(folder, entries, 64, False, default_cache()).data
+    listing = Listing("folder", Files(folder, [entry.name for entry in entries]), entries)
+    data = open_listing(listing, Reading(), 64, default_cache()).data
     model = choose_model(DEFAULT_MODEL, None, SMALL_SIZE)
     features = features_of(data, model, default_cache(), "cpu").astype(np.float32)
     return features, np.array(data.class_names)[data.train.labels]

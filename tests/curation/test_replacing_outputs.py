@@ -140,7 +140,7 @@ def test_a_run_stopped_at_any_step_leaves_a_whole_output_and_goes_on(job, system
             with pytest.raises(FileNotFoundError, match="run-the-command-again"):
                 ImageFolder("out")
             with pytest.raises(ValueError, match="half written"):
-                list_folder(Path("out"))
+                list_folder(Path("out"), Reading())
             job.start("out", force=force)
             assert shown("out") == new
         seen.add(shown("out") == new)
@@ -154,10 +154,10 @@ def test_a_run_stopped_at_any_step_leaves_a_whole_output_and_goes_on(job, system
 @linux
 @pytest.mark.parametrize("out", ["data/subset", "data/a/subset"])
 def test_staging_is_never_read_as_part_of_the_input(job, out):
-    before = ImageFolder("data").samples, list_folder(job.source)
+    before = ImageFolder("data").samples, list_folder(job.source, Reading()).entries
     for step in itertools.count():
         assert stopped_at(step, Killed, lambda: job(out, NEW))
-        assert list_folder(job.source) == before[1]
+        assert list_folder(job.source, Reading()).entries == before[1]
         if Path(out).exists():
             break
         assert ImageFolder("data").samples == before[0]
@@ -296,17 +296,17 @@ def test_a_mark_that_cannot_be_read_gets_its_cause(job, text, cause):
 
 def test_a_folder_of_the_users_images_stays_visible_and_an_output_stays_hidden(job, tmp_path):
     other = write_images(tmp_path / "other", ("cats/1.png", "dogs/1.png"))
-    before = list_folder(other)
+    before = list_folder(other, Reading()).entries
     for force in (False, True):
         job("other/cats", OLD, force=True)
         job("other/subset", OLD, force=force)
         write_images(other, ["subset/plot.png"])
-        assert list_folder(other) == before
+        assert list_folder(other, Reading()).entries == before
     for name in ("cats", "subset"):  # as format 1 lists them
         mark = other / name / ".coreness-output"
         mark.write_text(json.dumps(list(json.loads(mark.read_text())["files"])))
     (other / "subset/plot.png").unlink()
-    assert list_folder(other) == before
+    assert list_folder(other, Reading()).entries == before
 
 
 def test_litter_blocks_nothing_and_leaves_no_empty_class(job, system):
@@ -333,8 +333,8 @@ def test_odd_names_keep_one_row_each_and_read_back(tmp_path, caplog):
     assert sorted(load_selection("out").paths) == sorted(names)
     assert shown("data").items() <= shown("out").items()
     assert (
-        list_table(shutil.copy("out/selection.csv", job.source / "t.csv"))
-        == (list_folder(job.source)[0])
+        list_table(shutil.copy("out/selection.csv", job.source / "t.csv"), Reading()).entries
+        == list_folder(job.source, Reading()).entries
     )
 
 

@@ -11,7 +11,8 @@ from PIL import Image
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
-from coreness.sources.label_tables import list_table, read_labels
+from coreness.sources.image_search import ImageFinder
+from coreness.sources.label_tables import list_table
 from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.storage.cache import Cache
@@ -102,17 +103,18 @@ CLEAN = 'path,label\na/1.jpg,NA\n"b/é, 2.jpg",007\n'
 )
 def test_a_table_reads_like_a_clean_one(tmp_path, text):
     (tmp_path / "t.csv").write_bytes(text.encode())
-    found = [(entry.name, entry.label) for entry in list_table(tmp_path / "t.csv")]
+    finder = ImageFinder(tmp_path, ["a/1.jpg", "b/é, 2.jpg"])
+    found = [(e.name, *e.labels) for e in list_table(tmp_path / "t.csv", Reading(), finder).entries]
     assert found == [("a/1.jpg", "NA"), ("b/é, 2.jpg", "007")]
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"path,label\na.jpg,\n", "line 2 has no label"),
+        (b"path,label\na.jpg,\n", "gives no image a label"),
         (b"path,label\nb, 2.jpg,cat\n", "line 2 has 3 cells"),
         (b'path,label\na.jpg,"cat\nb.jpg,dog\n', "quote left open"),
-        (b"photo,kind\na.jpg,cat\n", "columns path and label"),
+        (b"photo,kind,owner\na.jpg,cat,Jo\n", "kind, owner. Choose it with --label-column"),
         (b"path,label,split\na.jpg,cat,maybe\n", "split must be"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -122,7 +124,7 @@ def test_a_table_reads_like_a_clean_one(tmp_path, text):
 def test_a_bad_table_gets_its_cause(tmp_path, content, message):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(ValueError, match=message):
-        list_table(tmp_path / "t.csv")
+        list_table(tmp_path / "t.csv", Reading(), ImageFinder(tmp_path, ["a.jpg"]))
 
 
 def test_a_tables_held_out_rows_keep_their_places(opened, photos):
@@ -142,7 +144,7 @@ def test_embeddings_are_mapped_and_never_unpickled(opened, tmp_path, rng):
     (tmp_path / "y.csv").write_text("id;Label\n" + "".join(f"0;{label}\n" for label in labels))
     for line in ("{};", "0\t{}"):
         (tmp_path / "z.csv").write_text("\n".join(map(line.format, ["label", *labels])).lstrip("0"))
-        assert read_labels(tmp_path / "z.csv") == labels
+        assert opened(tmp_path / "x.npy", tmp_path / "z.csv").labels == labels
     for source, file in (
         ("x.npy", "y.npy"),
         ("x.npy", "y.txt"),

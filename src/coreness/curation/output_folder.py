@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from coreness.curation.edited_files import irreplaceable
-from coreness.sources.folders import holds_images
 from coreness.sources.samples import Samples
+from coreness.sources.walking import holds_images
 from coreness.storage.output_mark import folders_above, is_litter, read_mark
 from coreness.storage.replacement import UNFINISHED, recover
 

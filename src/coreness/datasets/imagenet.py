@@ -1,15 +1,18 @@
 """ImageNet in its usual folders, streamed from disk."""
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from coreness.datasets.base import Dataset
 from coreness.foundation.checks import check_whole
-from coreness.sources.folders import contents, list_classes
-from coreness.sources.opening import open_entries
+from coreness.sources.common_names import is_image
+from coreness.sources.layouts import Folder
+from coreness.sources.listing import Entry, Listing, Reading
+from coreness.sources.opening import open_listing
 from coreness.sources.splits import Data
+from coreness.sources.stores import Files
+from coreness.sources.walking import files_under, is_hidden
 from coreness.storage.cache import Cache
 
 
@@ -42,19 +45,24 @@ class ImageNet(Dataset, name="imagenet"):
                 f"imagenet needs {folder}/train/<class>/*.JPEG and the same under val; "
                 "it is never downloaded, so put it there or set dataset.folder"
             )
-        entries = [
-            entry
-            for split in splits
-            for entry in list_classes(
-                folder, folder / split, split == "val", Counter(), self.classes
-            )
-        ]
-        present = {path.name for path in contents(folder / "train")[0]}
-        if absent := set(self.classes or ()) - present:
-            raise ValueError(f"{folder / 'train'} has no class {', '.join(sorted(absent))}")
-        if empty := set(self.classes or present) - {e.label for e in entries if not e.held_out}:
-            raise ValueError(f"{folder / 'train' / min(empty)} holds no image")
-        for split in splits:
-            if not any(entry.held_out == (split == "val") for entry in entries):
-                raise ValueError(f"{folder / split} has no images in the classes' sub-folders")
-        return open_entries(folder, entries, self.size, False, cache).data
+        entries = [entry for split in splits for entry in self._entries(folder, split)]
+        listing = Listing("folder", Files(folder, [entry.name for entry in entries]), entries)
+        return open_listing(listing, Reading(), self.size, cache).data
+
+    def _entries(self, folder: Path, split: str) -> list[Entry]:
+        """Only the chosen classes are listed, since the whole set has over a million files."""
+        places = [own for own in (folder / split).iterdir() if not is_hidden(own.name)]
+        present = {own.name for own in places if own.is_dir() or not own.exists()}
+        if split == "train" and (absent := set(self.classes or ()) - present):
+            raise ValueError(f"{folder / split} has no class {', '.join(sorted(absent))}")
+        entries = []
+        for name in sorted(present.intersection(self.classes or present)):
+            if not (place := folder / split / name).exists():
+                raise ValueError(f"{place} is a link to {place.readlink()}, which is not there")
+            images = Folder.tree(list(filter(is_image, files_under(place)))).images
+            if split == "train" and not images:
+                raise ValueError(f"{place} holds no image")
+            entries += [Entry(f"{split}/{name}/{image}", (name,), split) for image in images]
+        if not entries:
+            raise ValueError(f"{folder / split} has no images in the classes' sub-folders")
+        return entries

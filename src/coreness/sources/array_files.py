@@ -2,45 +2,107 @@
 
 import struct
 import zipfile
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from coreness.foundation.arrays import Array, as_rows
-from coreness.sources.label_tables import read_labels
+from coreness.sources.columns import read_columns
+from coreness.sources.headings import LABEL_HEADINGS
+from coreness.sources.listing import NONE, Entry, Reading
+from coreness.sources.table_text import read_headed, table_text
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 
 _FEATURES = ("features", "embeddings", "x")
 _LABELS = ("labels", "label", "targets", "y")
+_EXTRAS: dict[str, tuple[str, ...]] = {"split": ("split", "splits"), "group": ("group", "groups")}
 
 
-def read_embeddings(path: Path, labels: Path | None) -> tuple[Array, Array]:
+def read_embeddings(path: Path, reading: Reading) -> tuple[Array, list[Entry], list[str]]:
+    """The features, an entry for each row that is named by its number, and notes."""
     features = as_rows(_read_array(path, _FEATURES), str(path))
-    if labels is None and path.suffix.lower() != ".npz":
-        raise ValueError(f"{path} holds no labels; name a file of them (--labels)")
-    labels = labels or path
-    if labels.suffix.lower() in ARRAY_SUFFIXES:
-        values = np.array(_read_array(labels, _LABELS, or_only=labels != path))
-        values = values[:, 0] if values.shape[1:] == (1,) else values
-    else:
-        values = np.array(read_labels(labels))
-    if values.shape != features.shape[:1]:
-        found = f"{len(values):,} labels" if values.ndim == 1 else f"labels of shape {values.shape}"
+    count, source, lines = len(features), reading.labels or path, None
+    columns: dict[str, list[Any]] = {}
+    if source.suffix.lower() not in ARRAY_SUFFIXES:
+        columns, lines = _text_columns(source, count, reading)
+    elif reading.labels or _holds(path, _LABELS):
+        columns["label"] = _labels(_read_array(source, _LABELS), source, reading.needs_labels)
+    elif reading.needs_labels:
         raise ValueError(
-            f"{labels} has {found} for {len(features):,} embeddings; "
-            "give one each, in a table under the heading label"
+            f"{path} holds no labels; name a file of them (--labels), or put an array named "
+            "labels beside the features in a .npz"
         )
-    return features, np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values
+    for role, names in _EXTRAS.items():
+        chosen = getattr(reading, f"{role}_column")
+        names = names if chosen in (None, NONE) else (chosen.lower(),)
+        if _holds(path, names) and role not in columns:
+            columns[chosen or role] = _cells(_read_array(path, names).ravel())
+    for heading, cells in columns.items():
+        if len(cells) != count:
+            what = "labels" if lines or heading == "label" else f"values of {heading}"
+            raise ValueError(
+                f"{source} has {len(cells):,} {what} for {count:,} embeddings; "
+                "give one each, in a table under the heading label"
+            )
+    if not lines and not reading.label_separator:
+        reading = replace(reading, label_separator=NONE)
+    rows = list(zip(*columns.values(), strict=True)) or [()] * count
+    found = read_columns(
+        source, list(columns), rows, reading, list(map(str, range(count))), None, lines
+    )
+    return features, found.entries, found.notes if len(columns) > 1 else []
 
 
-def _read_array(path: Path, names: tuple[str, ...], or_only: bool = True) -> Array:
+def _text_columns(
+    path: Path, count: int, reading: Reading
+) -> tuple[dict[str, list[Any]], list[int] | None]:
+    """A table's columns and lines, or else one label per line."""
+    content = path.read_bytes()
+    wanted = reading.label_column.split(",") if reading.label_column else LABEL_HEADINGS
+    if table := read_headed(path, content, wanted):
+        places = enumerate(table.headings)
+        return {heading: [row[at] for row in table.rows] for at, heading in places}, table.lines
+    labels = [line.strip() for line in table_text(path, content).splitlines()]
+    return {"label": labels if len(labels) == count else list(filter(None, labels))}, None
+
+
+def _labels(values: Array, source: Path, needed: bool) -> list[Any]:
+    """Where labels may be missing, -1 means none, as in scikit-learn."""
+    values = values[:, 0] if values.shape[1:] == (1,) else values
+    if values.ndim == 2 and values.dtype.kind in "buif" and np.isin(values, (0, 1)).all():
+        return [np.flatnonzero(row).tolist() for row in values]
+    if values.ndim != 1:
+        raise ValueError(
+            f"{source} has labels of shape {values.shape}; give one for each embedding, or a row "
+            "of 0 and 1 with a column for each class"
+        )
+    cells = _cells(values)
+    if not needed and set(cells) != {-1, 1}:
+        return [None if cell == -1 else cell for cell in cells]
+    return cells
+
+
+def _cells(values: Array) -> list[Any]:
+    return (np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values).tolist()
+
+
+def _holds(path: Path, names: tuple[str, ...]) -> bool:
+    if path.suffix.lower() != ".npz":
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(name.removesuffix(".npy").lower() in names for name in archive.namelist())
+
+
+def _read_array(path: Path, names: tuple[str, ...]) -> Array:
     try:
         if path.suffix.lower() == ".npy":
             return np.lib.format.open_memmap(path, "c")  # writable for torch; the file is not
         with zipfile.ZipFile(path) as archive:
             held = {info.filename.removesuffix(".npy").lower(): info for info in archive.infolist()}
-            known = [*names, *(held if or_only and len(held) == 1 else ())]
+            known = [*names, *(held if len(held) == 1 else ())]
             if name := next((name for name in known if name in held), None):
                 return _member(path, archive, held[name])
     except (ValueError, EOFError, zipfile.BadZipFile) as error:

@@ -1,131 +1,151 @@
-"""Which images a folder holds, and under which labels."""
+"""Which images a folder holds, and under which labels and splits."""
 
-import logging
-import os
+import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
-from coreness.sources.pixels import SUFFIXES
-from coreness.storage.output_mark import INCOMPLETE, is_litter, read_mark
+from coreness.sources.common_names import is_image
+from coreness.sources.layouts import Folder, Layout, Part
+from coreness.sources.listing import NONE, SPLITS, Entry, Listing, Reading, counted, found_by, some
+from coreness.sources.side_tables import label_by_tables, tables_among
+from coreness.sources.stores import Files
+from coreness.sources.walking import files_under, is_hidden
+from coreness.storage.output_mark import INCOMPLETE
 
-log = logging.getLogger(__name__)
-
-TRAINING_NAMES = ("train", "training")
-HELD_OUT_NAMES = ("val", "valid", "validation", "test", "testing")
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    """The image's path, from the folder or the table's folder."""
-    label: str
-    held_out: bool = False
+_CLASS_DOT_NUMBER = re.compile(r"(?:.*/)?([^\W\d_]+)\.\d+\.\w+")
 
 
-def list_folder(root: Path) -> tuple[list[Entry], int]:
-    """The training images in ImageFolder's order, then the held-out ones; and 1 if in `train`."""
+def list_folder(root: Path, reading: Reading) -> Listing:
     if (root / INCOMPLETE).exists():
         raise ValueError(f"{root} is half written; run the command that writes it again")
-    ignored: Counter[str] = Counter()
-    train, spare = _split_folders(root)
-    classes = [path.name for path in contents(train)[0] if path not in spare]
-    entries, held_out = list_classes(root, train, False, ignored, classes), next(iter(spare), None)
-    if not entries:
-        raise ValueError(f"{train} has no images in sub-folders named after their classes")
-    if spare[1:]:
-        log.warning("Folders that are not read: %s", ", ".join(path.name for path in spare[1:]))
-    if held_out and not (rest := list_classes(root, held_out, True, ignored)):
-        log.warning("%s has no images in class sub-folders, and is not used", held_out)
-    elif held_out:
-        entries += rest
-    if ignored:
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in ignored.most_common())
-        log.warning("Files that are not read: %s", kinds)
-    return entries, int(train != root)
-
-
-def _split_folders(root: Path) -> tuple[Path, list[Path]]:
-    """Where the training classes lie, and the held-out folders. A class may be called "train"."""
-    folders = contents(root)[0]
-    named = {path.name.lower(): path for path in folders}
-    train = next((named[name] for name in TRAINING_NAMES if name in named), None)
-    spare = [named[name] for name in HELD_OUT_NAMES if name in named]
-    if train:
-        others = [p for p in folders if p not in (train, *spare) and holds_images(p)]
-        classes, loose = contents(train)
-        if spare or not others or (classes and not any(map(_is_image, loose))):
-            if others:
-                log.warning("Folders that are not read: %s", ", ".join(p.name for p in others))
-            return train, spare
-    inner = {path: {own.name.lower() for own in contents(path)[0]} for path in folders}
-    spare = [path for path in spare if inner[path] & named.keys()]
-    if len(folders) > 1 and (shared := set.intersection(*inner.values())):
-        log.warning(
-            "The classes are %s, though each holds a folder %s. If they are splits, name them "
-            "train and val",
-            ", ".join(path.name for path in folders[:5]),
-            min(shared),
+    lost: dict[str, str] = {}
+    paths = list(files_under(root, lost))
+    causes = [f"{path} ({cause})" for path, cause in sorted(lost.items())]
+    if lost and not reading.skip_unreadable:
+        raise ValueError(
+            f"{counted(len(lost), 'folder')} of {root} cannot be read: {some(causes, 10)}. "
+            "Mend that, or go on without by passing --skip-unreadable (skip_unreadable=true)"
         )
-    return root, spare
+    listing = _listing(root, paths, reading, lambda name: (root / name).read_bytes())
+    note = f"Left out: {counted(len(lost), 'folder')} that cannot be read: {some(causes)}."
+    return replace(listing, notes=[*listing.notes, note]) if lost else listing
 
 
-def list_classes(
-    root: Path, folder: Path, held_out: bool, ignored: Counter[str], only: list[str] | None = None
-) -> list[Entry]:
-    """The images under each class folder, or `only` those named. Counts other files by kind."""
-    classes, loose = contents(folder)
-    unwanted = set() if only is None else {place.name for place in classes} - set(only)
-    classes = [place for place in classes if place.name not in unwanted]
-    ignored.update("outside any class folder" for path in loose if _is_image(path))
-    entries, start = [], len(os.fspath(root / "x")) - 1
-    for place in classes:
-        for path in sorted(_walk(place), key=os.path.split):
-            if _is_image(path):
-                entries.append(Entry(path[start:].replace(os.sep, "/"), place.name, held_out))
-            else:
-                ignored[f"ending in {Path(path).suffix.lower() or 'no suffix'}"] += 1
+def list_paths(
+    root: Path, paths: Iterable[str], reading: Reading, read: Callable[[str], bytes] | None = None
+) -> Listing:
+    """What `list_folder` gives if `root` holds those files. `read` gives a table's bytes."""
+    shown = [path for path in paths if not any(map(is_hidden, filter(None, path.split("/"))))]
+    return _listing(root, shown, reading, read)
+
+
+def _listing(
+    root: Path, paths: list[str], reading: Reading, read: Callable[[str], bytes] | None
+) -> Listing:
+    """The training images in ImageFolder's order, then those of val, then those of test."""
+    images = [path for path in paths if is_image(path)]
+    others = sorted(set(paths).difference(images))
+    if not images:
+        raise ValueError(f"{root} holds no images. {' '.join(_other_files(others))}".rstrip())
+    layout = Layout(root, finds_classes=not reading.label_pattern)
+    if reading.layout:
+        layout.follow(Folder.tree(images), reading.layout)
+    else:
+        layout.infer(Folder.tree(images))
+    parts, notes = layout.parts, layout.sentences
+    entries = [
+        Entry(name, labels, part.split, part.group)
+        for part in parts
+        for labels in [() if part.label is None else (part.label,)]
+        for name in part.images
+    ]
+    # One folder that holds everything may be a class, or just where the images were put.
+    lone = not reading.layout and len({part.label for part in parts} - {None}) == 1
+    columns: dict[str, list[object]] = {}
+    used: list[str] = []
+    pools = [part for part in parts if part.label is None or lone]
+    if reading.label_pattern:
+        labels = found_by(reading.label_pattern, [e.name for e in entries], "--label-pattern")
+        entries = _relabelled(entries, labels)
+    elif read and pools and (tables := tables_among(others)):
+        entries, columns, said, used = label_by_tables(root, entries, pools, tables, reading, read)
+        notes, others = notes + said, [path for path in others if path not in used]
+    if not used:
+        _refuse_table_options(root, reading)
+        if not reading.label_pattern and (lone or not any(entry.labels for entry in entries)):
+            entries = _by_file_names(entries, reading, notes)
+
+    if reading.needs_labels:
+        notes += _unlabelled(root, entries, others)
+    kept = [row for row, entry in enumerate(entries) if entry.labels or not reading.needs_labels]
+    place = {split: 2 * number for number, split in enumerate(SPLITS)}
+    kept.sort(key=lambda row: place[entries[row].split] + (not entries[row].labels))
+    entries = [entries[row] for row in kept]
+    return Listing(
+        "folder",
+        Files(root, [entry.name for entry in entries]),
+        entries,
+        {heading: [cells[row] for row in kept] for heading, cells in columns.items()},
+        notes + _other_files(others),
+        split_depth=_depth(parts),
+        unindexed=sum(entry.split != "train" for entry in entries),
+    )
+
+
+def _depth(parts: list[Part]) -> int:
+    return next((p.depth for p in parts if p.split == "train" and p.label is not None), 0)
+
+
+def _relabelled(entries: list[Entry], labels: list[str | None]) -> list[Entry]:
+    pairs = zip(entries, labels, strict=True)
+    return [Entry(e.name, (label,) if label else (), e.split, e.group) for e, label in pairs]
+
+
+def _by_file_names(entries: list[Entry], reading: Reading, notes: list[str]) -> list[Entry]:
+    """Only names like cat.0.jpg count, since IMG_1.jpg and DSC_2.jpg are not of two classes."""
+    labels = [
+        match and match[1] for match in (_CLASS_DOT_NUMBER.fullmatch(e.name) for e in entries)
+    ]
+    training = [own for own, entry in zip(labels, entries, strict=True) if entry.split == "train"]
+    if len(set(training) - {None}) > 1 and 2 * training.count(None) < len(training):
+        example = next(e.name for e, label in zip(entries, labels, strict=True) if label)
+        notes.append(f"The labels are the starts of the file names, as in {example}.")
+        return _relabelled(entries, labels)
+    if not reading.needs_labels and all(entry.labels for entry in entries):
+        notes.append(f"The one folder, {entries[0].labels[0]}, is not taken as a class.")
+        return _relabelled(entries, [None] * len(entries))
     return entries
 
 
-def _is_image(path: str) -> bool:
-    return path[path.rfind(".") :].lower() in SUFFIXES
+def _refuse_table_options(root: Path, reading: Reading) -> None:
+    for option in ("path_column", "label_column", "split_column", "group_column"):
+        if getattr(reading, option) not in (None, NONE):
+            raise ValueError(
+                f"--{option.replace('_', '-')} goes with a table, and {root} is read by its "
+                "folders; give the table as the source"
+            )
 
 
-def contents(folder: Path) -> tuple[list[Path], list[str]]:
-    """Sub-folders and files by name, without outputs and what systems and editors leave behind."""
-    with os.scandir(folder) as found:
-        shown = [e for e in found if e.name[0] != "." and not is_litter(e.name)]
-    shown.sort(key=lambda entry: entry.name)
-    folders = [Path(entry) for entry in shown if entry.is_dir()]
-    files = [entry.path for entry in shown if not entry.is_dir()]
-    return [path for path in folders if not _is_output(path)], files
+def _unlabelled(root: Path, entries: list[Entry], others: list[str]) -> list[str]:
+    if not any(entry.labels and entry.split == "train" for entry in entries):
+        tables = some(tables_among(others), 3)
+        example = next((e.name for e in entries if e.split == "train"), entries[0].name)
+        raise ValueError(
+            f"{root} has no training images in sub-folders named after their classes; its images "
+            f"lie like {example}. Give a table of their labels as the source"
+            f"{f' (it has {tables})' if tables else ''}, or say which folders are the classes "
+            r"with --layout, or where the label is in a name, as in --label-pattern '([^/]+)_\d+\.'"
+        )
+    places = Counter(e.name[: e.name.rfind("/") + 1] or "./" for e in entries if not e.labels)
+    count = counted(places.total(), "image")
+    return [f"Left out: {count} with no label, in {some(places, 3)}."] if places else []
 
 
-def holds_images(folder: Path) -> bool:
-    """Whether any image lies in the folder or below it, other than those that coreness exported."""
-    try:
-        return any(map(_is_image, _walk(folder)))
-    except FileNotFoundError:
-        return False
-    except PermissionError:  # a folder that can't be listed may hold some
-        return True
-
-
-def _is_output(folder: Path) -> bool:
-    """A folder of the user's images stays theirs, even if an output was written into it."""
-    mark = read_mark(folder)
-    return mark is not None and not (mark.shared and holds_images(folder))
-
-
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[str]:
-    real = folder.resolve()
-    if any(path.is_relative_to(real) for path in above):  # a link back up
-        return
-    folders, files = contents(folder)
-    yield from files
-    exported = mark.folders if (mark := read_mark(folder)) else set()
-    for inner in folders:
-        if inner.name not in exported:
-            yield from _walk(inner, (*above, real))
+def _other_files(paths: list[str]) -> list[str]:
+    empty = [path for path in paths if path.endswith("/")]
+    kinds = Counter(PurePosixPath(path).suffix.lower() for path in paths if path[-1] != "/")
+    shown = [f"{count:,} {kind or 'with no suffix'}" for kind, count in kinds.most_common()]
+    sentences = [f"Files that are not read as images: {some(shown)}."] if kinds else []
+    return sentences + ([f"Empty folders: {some(empty)}."] if empty else [])

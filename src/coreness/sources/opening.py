@@ -2,58 +2,123 @@
 
 import logging
 import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from coreness.foundation.arrays import Array
 from coreness.sources.array_files import ARRAY_SUFFIXES, read_embeddings
-from coreness.sources.folders import Entry, list_folder
-from coreness.sources.image_files import check_files
-from coreness.sources.label_tables import TABLE_SUFFIXES, list_table
-from coreness.sources.listing import Reading
+from coreness.sources.folders import list_folder
+from coreness.sources.image_files import ImageFiles, check_files
+from coreness.sources.label_tables import list_table
+from coreness.sources.listing import Entry, Listing, Reading, found_by
 from coreness.sources.samples import Samples
-from coreness.sources.stores import Files
+from coreness.sources.table_text import TABLE_SUFFIXES
 from coreness.sources.torch_datasets import read_items
 from coreness.storage.cache import Cache
 
 log = logging.getLogger(__name__)
 
+_OF_FILES = ("images", "path_column", "layout", "label_pattern", "group_pattern")
+_OF_COLUMNS = ("label_column", "split_column", "group_column", "label_separator")
+
 
 def open_source(source: Any, reading: Reading, size: int, cache: Cache) -> Samples:
     """Check every sample. `size` is the side of the squares that the images give as an array."""
-    labels, skip = reading.labels, reading.skip_unreadable
     if not isinstance(source, str | os.PathLike):
-        if labels is not None:
+        if reading.labels is not None:
             raise ValueError("a dataset brings its own labels")
+        _refuse(reading, (*_OF_FILES, *_OF_COLUMNS), "a torch Dataset")
         images, marks, found, causes = read_items(source, size, cache.root)
-        return _checked(Samples(images, found, np.zeros(len(found), bool), causes, marks), skip)
-    path = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100, as links stay as typed
-    for needed in (path, labels):
+        samples = Samples(images, found, np.zeros(len(found), bool), causes, marks)
+        return _checked(samples, reading.skip_unreadable)
+    path = _absolute(source)
+    reading = replace(reading, images=reading.images and _absolute(reading.images))
+    for needed in (path, reading.labels, reading.images):
         if needed is not None and not needed.exists():
             raise ValueError(f"there is no file or folder {needed}")
-    suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix in ARRAY_SUFFIXES:
-        features, values = read_embeddings(path, labels)
+    if path.suffix.lower() in ARRAY_SUFFIXES and not path.is_dir():
+        _refuse(reading, _OF_FILES, "embeddings")
+        features, entries, notes = read_embeddings(path, reading)
         rows = features if features.dtype.kind == "f" else features.astype(np.float32)
-        return Samples(rows[:, None, None, :], values.tolist(), np.zeros(len(rows), bool))
-    if labels is not None:
+        return _samples(rows[:, None, None, :], entries, notes=notes)
+    if reading.labels is not None:
         raise ValueError(f"a file of labels goes with embeddings only; {path} brings its own")
+    return open_listing(list_source(path, reading, cache), reading, size, cache)
+
+
+def list_source(path: Path, reading: Reading, cache: Cache) -> Listing:
     if path.is_dir():
-        entries, depth = list_folder(path)
-        samples = open_entries(path, entries, size, skip, cache)
-        return replace(samples, unindexed=int(samples.held_out.sum()), split_depth=depth)
-    if suffix in TABLE_SUFFIXES:
-        return open_entries(path.parent, list_table(path), size, skip, cache)
+        _refuse(reading, ("images",), "a folder of images")
+        return list_folder(path, reading)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        _refuse(reading, ("layout",), "a table")
+        return list_table(path, reading)
     raise ValueError(f"{path} is not a folder, a .csv or .tsv table, or .npy or .npz embeddings")
 
 
-def open_entries(root: Path, entries: list[Entry], size: int, skip: bool, cache: Cache) -> Samples:
-    names = [entry.name for entry in entries]
-    images, marks, causes = check_files(Files(root, names), size, cache)
-    labels, held_out = [e.label for e in entries], np.array([e.held_out for e in entries])
-    return _checked(Samples(images, labels, held_out, causes, marks, root, names), skip)
+def open_listing(listing: Listing, reading: Reading, size: int, cache: Cache) -> Samples:
+    """Check every image. The groups of `reading.group_pattern` replace the listing's own."""
+    entries, names = listing.entries, [entry.name for entry in listing.entries]
+    if reading.needs_labels and not any(e.labels and e.split == "train" for e in entries):
+        cause = "is held out" if any(e.labels for e in entries) else "has no label"
+        raise ValueError(
+            f"there is nothing to train on: every image of {listing.store.root} {cause}"
+        )
+    if reading.group_pattern:
+        groups = found_by(reading.group_pattern, names, "--group-pattern")
+        entries = [Entry(*entry[:3], group) for entry, group in zip(entries, groups, strict=True)]
+        listing = replace(listing, entries=entries)
+    images, marks, causes = check_files(listing.store, size, cache)
+    samples = _samples(
+        images,
+        entries,
+        unreadable=causes,
+        marks=marks,
+        root=listing.store.root,
+        names=names,
+        unindexed=listing.unindexed,
+        split_depth=listing.split_depth,
+        listing=listing,
+        notes=listing.notes,
+    )
+    return _checked(samples, reading.skip_unreadable)
+
+
+def _samples(images: Array | ImageFiles, entries: list[Entry], **fields: Any) -> Samples:
+    sets, groups = [entry.labels for entry in entries], [entry.group for entry in entries]
+    held_out = np.array([entry.split != "train" for entry in entries], bool)
+    several = any(len(own) > 1 for own in sets)
+    return Samples(
+        images,
+        _rarest(sets, held_out) if several else [own[0] if own else None for own in sets],
+        held_out,
+        label_sets=sets if several else None,
+        groups=groups if any(groups) else None,
+        **fields,
+    )
+
+
+def _rarest(sets: list[tuple[Any, ...]], held_out: Array) -> list[Any]:
+    """Of each row's labels, the rarest in training. A held-out row prefers a training row's."""
+    training = [own for own, held in zip(sets, held_out, strict=True) if not held]
+    counts = Counter(label for own in training for label in own)
+    chosen = {min(own, key=lambda label: (counts[label], label)) for own in set(training) if own}
+    rank = {own: (own not in chosen, counts[own], own) for own in set().union(*sets)}
+    return [min(own, key=rank.__getitem__, default=None) for own in sets]
+
+
+def _absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100, as links stay as typed
+
+
+def _refuse(reading: Reading, options: tuple[str, ...], source: str) -> None:
+    for option in options:
+        if getattr(reading, option) is not None:
+            raise ValueError(f"--{option.replace('_', '-')} doesn't apply to {source}")
 
 
 def places_read(source: Any) -> list[Path]:

@@ -1,6 +1,5 @@
 """A user's samples, in one form whatever their source."""
 
-import logging
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +11,6 @@ from coreness.foundation.arrays import Array, encode_labels
 from coreness.sources.image_files import ImageFiles
 from coreness.sources.listing import Listing
 from coreness.sources.splits import Data, Domain, Split
-
-log = logging.getLogger(__name__)
 
 _MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _ROWS_FOR_STATISTICS = 2000
@@ -46,6 +43,8 @@ class Samples:
     """Shared by rows that belong together, if the source has groups."""
     listing: Listing | None = None
     """Each row's split, the user's other columns and the files' bytes, if the samples are files."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the user on how the source was understood, and on what was left out."""
 
     @property
     def indexed(self) -> int:
@@ -60,26 +59,44 @@ class Samples:
         return f"sample {row}" if self.names is None else self.names[row]
 
     @cached_property
+    def readable(self) -> Array:
+        return ~np.isin(np.arange(len(self.labels)), list(self.unreadable))
+
+    @cached_property
+    def labelled(self) -> Array:
+        return np.array([label is not None for label in self.labels], bool)
+
+    @cached_property
+    def group_ids(self) -> Array | None:
+        """For each row, the first row of its group. A row with no group is one of its own."""
+        if self.groups is None:
+            return None
+        first: dict[str, int] = {}
+        rows = enumerate(self.groups)
+        return np.array([row if own is None else first.setdefault(own, row) for row, own in rows])
+
+    @cached_property
     def data(self) -> Data:
-        """The readable rows, as a training split and a held-out split with numbered classes."""
-        readable = ~np.isin(np.arange(len(self.labels)), list(self.unreadable))
-        rows = np.flatnonzero(readable & ~self.held_out)
+        """The readable labelled rows, as a training and a held-out split with numbered classes.
+
+        A held-out row is left out if its class has no training row.
+        """
+        usable = self.readable & self.labelled
+        rows = np.flatnonzero(usable & ~self.held_out)
         if not len(rows):
-            raise ValueError("no readable image is for training")
+            raise ValueError("no readable image with a label is for training")
         everything = len(rows) == len(self.labels)
-        labels = self.labels if everything else [self.labels[row] for row in rows]
+        labels = self.labels if everything else [self.labels[row] for row in rows.tolist()]
         classes, ids = encode_labels(labels, len(rows))
         known = {name: number for number, name in enumerate(classes.tolist())}
-        held = np.flatnonzero(readable & self.held_out).tolist()
-        if unknown := sorted({self.labels[row] for row in held} - known.keys()):
-            names = ", ".join(unknown)
-            log.warning("Held-out classes with no training image are not used: %s", names)
+        held = np.flatnonzero(usable & self.held_out).tolist()
         test_rows = np.array([row for row in held if self.labels[row] in known], np.int64)
         test_ids = np.array([known[self.labels[row]] for row in test_rows], np.int64)
         train = self.images if everything else self._take(rows)  # a memory map stays on disk
+        groups = [None if self.group_ids is None else self.group_ids[r] for r in (rows, test_rows)]
         return Data(
-            Split(train, ids, rows),
-            Split(self._take(test_rows), test_ids, test_rows),
+            Split(train, ids, rows, groups[0]),
+            Split(self._take(test_rows), test_ids, test_rows, groups[1]),
             [str(name) for name in known],
             self._domain(len(known)),
         )

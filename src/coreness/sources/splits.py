@@ -39,15 +39,17 @@ class Split:
     labels: Array
     rows: Array | None = None
     """For a user's own input, each sample's row in it."""
+    groups: Array | None = None
+    """If the input has groups, a number that the samples of one group share, in either split."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, indices: Array) -> "Split":
-        rows = None if self.rows is None else self.rows[indices]
+        rows, groups = (None if own is None else own[indices] for own in (self.rows, self.groups))
         if isinstance(self.images, ImageFiles):
-            return Split(self.images.take(indices), self.labels[indices], rows)
-        return Split(self.images[indices], self.labels[indices], rows)
+            return Split(self.images.take(indices), self.labels[indices], rows, groups)
+        return Split(self.images[indices], self.labels[indices], rows, groups)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -79,13 +81,18 @@ class Data:
 
     def holding_out(self, share: float) -> "Data":
         """With that share of each training class in place of the test split."""
-        train, test = hold_out(self.train.labels, share, 0)
+        train, test = hold_out(self.train.labels, share, 0, self.train.groups)
         return replace(self, train=self.train.take(train), test=self.train.take(test))
 
 
-def hold_out(labels: Array, share: float, seed: int) -> tuple[Array, Array]:
-    """The positions that stay, and those held out. Every class keeps at least one."""
+def hold_out(
+    labels: Array, share: float, seed: int, groups: Array | None = None
+) -> tuple[Array, Array]:
+    """The positions that stay, and those held out. No group is cut, and no class is emptied."""
     rng = np.random.default_rng(seed)
+    if groups is not None and len(np.unique(groups)) < len(groups):
+        held = _whole_groups(labels, share, np.unique(groups, return_inverse=True)[1], rng)
+        return np.flatnonzero(~held), np.flatnonzero(held)
     held = np.zeros(len(labels), bool)
     for members in group_members(labels):
         count = min(round(share * len(members)), len(members) - 1)
@@ -93,6 +100,29 @@ def hold_out(labels: Array, share: float, seed: int) -> tuple[Array, Array]:
     if not held.any():
         raise ValueError(f"the classes are too small: {share:g} of each holds out no image")
     return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _whole_groups(labels: Array, share: float, groups: Array, rng: np.random.Generator) -> Array:
+    """In a random order, take each group that brings its classes nearer to their shares."""
+    sizes, members = np.bincount(labels), group_members(groups)
+    taken, held = np.zeros_like(sizes), np.zeros(len(labels), bool)
+    possible = []
+    for group in rng.permutation(len(members)):
+        classes, counts = np.unique(labels[members[group]], return_counts=True)
+        if (taken[classes] + counts < sizes[classes]).all():
+            possible.append(members[group])
+            short = share * sizes[classes] - taken[classes]
+            if ((short**2 - (short - counts) ** 2) / sizes[classes]).sum() > 0:
+                taken[classes] += counts
+                held[members[group]] = True
+    if not possible:
+        raise ValueError(
+            "no group can be held out, as each holds all of some class; if they aren't groups of "
+            "related images, pass --group-column none (group_column=none)"
+        )
+    if not held.any():  # every group is more than twice the share
+        held[min(possible, key=len)] = True
+    return held
 
 
 def is_imbalanced(class_sizes: Array | list[int]) -> bool:
