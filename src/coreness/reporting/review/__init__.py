@@ -1,0 +1,1 @@
+"""report.html, where a person reviews a set and decides its findings."""

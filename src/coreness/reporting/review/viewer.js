@@ -1,0 +1,132 @@
+// One sample, large, with all that is known of it.
+
+import { $, counted, data, element, isTyping, number, setChildren } from "../pages/dom.js";
+import { labelled } from "./choices.js";
+import { chooseClass } from "./chooser.js";
+import { decide, decisionOf, sampleKey } from "./decisions.js";
+import { hasOriginal, originals, picture, setFolder } from "./pictures.js";
+import {
+  classes,
+  findingsOf,
+  isHeldOut,
+  kinds,
+  labelText,
+  nameOf,
+  neighboursOf,
+  noun,
+  samples,
+  sizeText,
+} from "./set.js";
+import { decisionTag, tile } from "./tiles.js";
+import { button, classLink, link, note, whenDecided } from "./widgets.js";
+import { bytesText, CORENESS, KIND_WORDS } from "./words.js";
+
+export function showLarge({ row, among }) {
+  const dialog = $("viewer");
+  const place = among.indexOf(row);
+  const step = (by) => () => {
+    if (among[place + by] !== undefined) showLarge({ row: among[place + by], among });
+  };
+  const actions = { ArrowLeft: step(-1), ArrowRight: step(1), ...sampleActions(row) };
+  const bar = element(
+    "div",
+    { class: "row screen-only" },
+    button("←", step(-1), { "aria-label": "Previous", disabled: place === 0 }),
+    button("→", step(1), { "aria-label": "Next", disabled: place === among.length - 1 }),
+    element("span", { class: "note grow" }, `${number(place + 1)} of ${number(among.length)}`),
+    button("Close", () => dialog.close()),
+  );
+  const remark = element("div", { class: "remark" });
+  const large = data.pictures && picture(row, Infinity, () => explainReduced(remark, row, among));
+  const near = neighboursOf(row);
+  const about = element(
+    "div",
+    { class: "about" },
+    element("h2", { id: "viewer-name" }, nameOf(row)),
+    facts(row),
+    decisionRow(row, actions),
+    remark,
+    near.length > 0 && element("h3", {}, "Nearest neighbours"),
+    element(
+      "div",
+      { class: "tiles" },
+      near.map((other) => tile(other, [row, ...near], labelText(other))),
+    ),
+  );
+  setChildren(dialog, bar, large, about).classList.toggle("bare", !large);
+  dialog.onkeydown = (event) => {
+    const action = actions[event.key];
+    if (!action || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  };
+  if (!dialog.open) dialog.showModal();
+  dialog.focus();
+}
+
+function facts(row) {
+  const own = classes[samples.label[row]];
+  const bytes = samples.sizes?.bytes[row];
+  const found = [...new Set(findingsOf.get(row)?.map(({ kind }) => kind))];
+  const pairs = {
+    Label: samples.several[row] ? labelText(row) : classLink(samples.label[row]),
+    Split: isHeldOut(row) && samples.splits[samples.split[row]],
+    Group: samples.groups?.[row],
+    Size: samples.sizes?.width[row] && `${sizeText(row)}${bytes ? `, ${bytesText(bytes)}` : ""}`,
+    Kept: `${samples.kept[row] ? "Yes" : "No"}: ${samples.reasons[samples.reason[row]]}`,
+    Findings:
+      found.length &&
+      found.map((kind) => [link("findings", { kind, row }, KIND_WORDS[kind][0]), " "]),
+    Coreness: samples.rank[row] >= 0 && [
+      `${samples.coreness[row]}. It ranks ${number(samples.rank[row] + 1)} of `,
+      `${counted(own.training, `training ${noun}`)} in its class.`,
+      note(CORENESS),
+    ],
+  };
+  const known = Object.entries(pairs).filter(([, value]) => value);
+  return element(
+    "dl",
+    {},
+    known.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+  );
+}
+
+// A decision made here is about the sample as a whole, and so replaces those on its findings.
+function sampleActions(row) {
+  const cleared = kinds.map((kind) => [sampleKey(kind, row), null]);
+  const set = (decision) => decide([...cleared, [sampleKey("", row), decision]]);
+  const likely = neighboursOf(row).map((other) => samples.label[other]);
+  return {
+    k: () => set(["keep"]),
+    d: () => set(["drop"]),
+    r: () => chooseClass(likely, (label) => set(labelled(row, label))),
+    c: () => set(null),
+  };
+}
+
+function decisionRow(row, actions) {
+  const state = element("span", {});
+  const texts = { k: "Keep", d: "Drop", r: "Relabel…", c: "Clear" };
+  const buttons = Object.entries(texts).map(([key, text]) =>
+    button(text, actions[key], { class: "screen-only", "data-key": key, title: key.toUpperCase() }),
+  );
+  const node = element("div", { class: "row" }, buttons, state);
+  return whenDecided(node, () => setChildren(state, decisionTag(decisionOf("", row))));
+}
+
+function explainReduced(remark, row, among) {
+  const side = data.pictures.side[row];
+  const full = Math.max(samples.sizes.width[row], samples.sizes.height[row]);
+  if (side >= full) return;
+  const onchange = (event) => {
+    setFolder(event.target.value.trim());
+    showLarge({ row, among });
+  };
+  const field = element("input", { value: originals.folder, onchange });
+  const ask = ["To see the original, give the full path of the set's folder: ", field];
+  setChildren(
+    remark,
+    note(side ? `Reduced to ${side} pixels.` : "The page had no room for this picture."),
+    hasOriginal(row) && element("label", { class: "note screen-only" }, ask),
+  );
+}
