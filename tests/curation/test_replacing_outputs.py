@@ -225,7 +225,8 @@ def test_force_keeps_a_file_that_took_a_links_place(job):
 
 
 def test_force_keeps_the_last_copy_even_if_the_export_links_to_it_twice(job):
-    Path("t.csv").write_text("path,label\ndata/a/1.png,a\ndata/a/1.png,b\ndata/b/1.png,b\n")
+    Path("again").symlink_to("data/a")
+    Path("t.csv").write_text("path,label\ndata/a/1.png,a\nagain/1.png,b\ndata/b/1.png,b\n")
     Job(Path("t.csv").absolute())("out", (0, 1, 2), "hardlink")
     Path("data/a/1.png").unlink()
     Path("data/b/1.png").rename("data/b/moved.png")

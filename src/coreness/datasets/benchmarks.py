@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from coreness.datasets.base import Dataset, Outline
+from coreness.datasets.unpacked import find_unpacked, read_unpacked
 from coreness.sources.splits import Data, Domain, Split
 from coreness.storage.cache import Cache
 
@@ -54,13 +55,16 @@ class FashionMini(Benchmark, name="fashion_mini"):
 
 @dataclass(frozen=True)
 class Torchvision(Benchmark):
-    """Read, and on first use downloaded, by torchvision."""
+    """Read, and on first use downloaded, by torchvision, unless there are only class folders."""
 
     loader: ClassVar[str]
     folder: ClassVar[str]
     contents: ClassVar[str]
 
     def read(self, root: Path, cache: Cache) -> Data:
+        official = any((root / self.folder).glob("*"))  # a failed download leaves an empty folder
+        if not official and (folder := find_unpacked(root, self.name)):
+            return read_unpacked(folder, self.name, self.domain, self.sizes, cache)
         from torchvision import datasets
 
         loader = getattr(datasets, self.loader)
@@ -72,7 +76,7 @@ class Torchvision(Benchmark):
             raise ValueError(
                 f"{self.name} could not be read or downloaded ({cause}). Put {self.contents} in "
                 f"{root / self.folder}, or point CORENESS_DATA at the folder that holds "
-                f"{self.folder}"
+                f"{self.folder}. Class folders in {root / self.name}/train and test will do too"
             ) from None
         names = [name.split(" - ")[0] for name in train.classes]  # MNIST's read "7 - seven"
         splits = _split(train.data, train.targets), _split(test.data, test.targets)

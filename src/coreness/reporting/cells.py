@@ -158,7 +158,17 @@ def provenance(cells: Collection[Runs], spread: str = "standard deviation of") -
     return (
         f"Last-epoch {split} accuracy in percent of {trainings}; "
         f"{spread}. " + (f"Proxy: {proxies}. " if proxies else "") + f"Hardware: {hardware}."
-    ) + outdated_note(cells)
+    ) + (_copies_note(records) + outdated_note(cells))
+
+
+def _copies_note(records: list[Record]) -> str:
+    """Of the benchmark sets, only a copy in class folders has a title."""
+    benchmarks = (r.data for r in records if r.settings["dataset"]["name"] != "folder")
+    return "".join(
+        f" Indices refer to {title} (data {fingerprint}), in ImageFolder's order and not the "
+        "official one."
+        for title, fingerprint in sorted({(d.title, d.fingerprint) for d in benchmarks if d.title})
+    )
 
 
 def outdated_note(cells: Iterable[Runs]) -> str:

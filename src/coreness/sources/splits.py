@@ -69,7 +69,7 @@ class Data:
     mislabelled: Array | None = None
     """Which training labels were flipped on purpose. No selector is told."""
     title: str | None = None
-    """For a user's own data, what tables call it."""
+    """For a user's own data or a benchmark's unofficial copy, what tables call it."""
 
     @property
     def class_sizes(self) -> Array:
