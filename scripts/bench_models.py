@@ -57,10 +57,10 @@ def cost(folder: Path, results: Results) -> None:
     """From files to stored features with an empty cache, beside the network alone."""
     for name, size in _MODELS:
         proxy = choose_model(name, None, size)
-        domain = open_source(folder, Reading(), 64, default_cache()).data.domain
-        network: Any = proxy.embedder(domain).network(torch.device("cpu"))
+        embedder: Any = proxy.changed(precision="bf16").embedder()
+        network = embedder.network()
         network.to(memory_format=torch.channels_last).eval()
-        inputs = torch.randn(_BATCH, size, size, 3, dtype=network.dtype).permute(0, 3, 1, 2)
+        inputs = torch.randn(_BATCH, size, size, 3, dtype=torch.bfloat16).permute(0, 3, 1, 2)
         network.body(inputs)
         bare = seconds(partial(network.body, inputs), 15) / _BATCH
         with tempfile.TemporaryDirectory() as place:

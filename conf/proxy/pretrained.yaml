@@ -4,5 +4,5 @@ defaults:
   - _self_
 
 name: vit_small_patch14_dinov2.lvd142m
-size: 224
+size: 196
 precision: auto

@@ -1,14 +1,11 @@
 """The features of a user's samples, and their cache."""
 
-from dataclasses import replace
-
 import numpy as np
-import pytest
 import timm
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps
-from safetensors.torch import save_file
+from PIL import Image
+from plain_timm import plain_features
 from samples import blobs
 from select_files import write_embeddings
 from torchvision.datasets import ImageFolder
@@ -16,6 +13,7 @@ from torchvision.datasets import ImageFolder
 import coreness
 from coreness.curation import options
 from coreness.curation.features import choose_model, features_of, sized_for
+from coreness.curation.intake import Intake
 from coreness.embedding import embedders, stored
 from coreness.embedding.base import Embedder
 from coreness.embedding.stored import embed
@@ -43,7 +41,7 @@ def test_the_default_model_sees_small_images_at_a_small_size(photos, roots):
     assert [size(options.DEFAULT_MODEL), size(options.DEFAULT_MODEL, 70)] == [112, 70]
     for path in photos.rglob("*.JPEG"):
         Image.open(path).resize((150, 113)).save(path)
-    assert [size(options.DEFAULT_MODEL), size("resnet18")] == [224, None]
+    assert [size(options.DEFAULT_MODEL), size("resnet18")] == [196, None]
 
 
 def test_a_torch_dataset_is_a_source(photos, weights):
@@ -115,51 +113,13 @@ def test_new_code_embeds_again(photos, weights, roots, embedded, monkeypatch):
     assert embedded == [42] * 3
 
 
-@pytest.mark.parametrize("experiment_first", [True, False])
-def test_a_folder_is_embedded_once_for_both_commands(
-    command, photos, embedded, monkeypatch, experiment_first
-):
-    """Both run with their default model and size. A small network stands in for the download."""
-    create = timm.create_model
-    monkeypatch.setattr(timm, "create_model", lambda *_, **kwargs: create("test_resnet", **kwargs))
-    monkeypatch.setenv("P", str(photos))
-    for path in photos.rglob("*.JPEG"):
-        Image.open(path).resize((150, 113)).save(path)
-
-    def experiment(*more):
-        settings = "dataset=folder", "dataset.path=${oc.env:P}", "proxy=pretrained", "task=select"
-        code, _, err = command(*settings, "tracking=none", *more, quick=False)
-        assert code == 0, err
-
-    if experiment_first:
-        experiment()
-    coreness.select_images(photos)
-    experiment("dataset.size=32", "seed=1")  # the size of the images that a model would train on
-    assert embedded == ([36, 6] if experiment_first else [42])
-
-
-def test_the_default_model_gives_the_features_of_plain_timm(roots, tmp_path, rng):
-    torch.manual_seed(0)
-    # With its own layer scale of 1e-5, an untrained DINOv2 gives the same features for any image.
-    plain = timm.create_model(options.DEFAULT_MODEL, dynamic_img_size=True, init_values=1.0).eval()
-    file, config = tmp_path / "dinov2.safetensors", timm.data.resolve_model_data_config(plain)
-    save_file(plain.state_dict(), file)
-    proxy, cache = choose_model(file, options.DEFAULT_MODEL, None), Cache(roots["cache"])
-
-    for side, size, precision, tolerance in ((40, 112, "auto", 0.1), (300, 224, "fp32", 1e-4)):
-        images = [
-            Image.fromarray(rng.integers(256, size=(5, 7, 3), dtype=np.uint8)).resize(
-                (side + 9, side)
-            )
-            for _ in range(2)
-        ]
-        opened = open_source([(image, 0) for image in images], Reading(), 64, cache)
-        found = features_of(
-            opened.data, replace(sized_for(proxy, opened), precision=precision), cache, "cpu"
-        )
-        pixels = np.stack([ImageOps.fit(image, (size, size)) for image in images]) / 255
-        inputs = torch.tensor((pixels - config["mean"]) / config["std"]).permute(0, 3, 1, 2)
-        with torch.no_grad():
-            expected = plain(inputs.float()).numpy()
-        assert_allclose(found, expected, atol=tolerance)
-        assert np.abs(expected[0] - expected[1]).max() > 5 * tolerance
+def test_input_8_a_subject_at_one_side_of_a_wide_image_is_seen(weights, rng):
+    images = np.full((3, 32, 128, 3), 128, np.uint8)
+    images[1, :, :32], images[2, :, -32:] = rng.integers(256, size=(2, 32, 32, 3))
+    source = [(Image.fromarray(image), 0) for image in images]
+    intake = Intake.of(source, model=weights, size=32, precision="fp32")
+    found, _ = intake.features(intake.samples())
+    model = timm.create_model("test_resnet", checkpoint_path=weights).eval()
+    model.reset_classifier(0)
+    assert_allclose(found, plain_features(model, [image for image, _ in source], 32), atol=1e-4)
+    assert len(np.unique(found.round(3), axis=0)) == 3

@@ -5,10 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from coreness.curation.features import choose_model
+import numpy as np
+
+from coreness.curation.features import check_model, choose_model, sized_for, with_cached_precision
 from coreness.curation.options import DEFAULT_MODEL, THUMBNAIL
+from coreness.embedding.stored import embed
+from coreness.foundation.arrays import Array
 from coreness.foundation.checks import check_device
 from coreness.signals.proxies import TimmProxy
+from coreness.sources.array_files import ARRAY_SUFFIXES
+from coreness.sources.image_files import ImageFiles
 from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source, places_read
 from coreness.sources.samples import Samples
@@ -35,6 +41,7 @@ class Intake:
         model: File = DEFAULT_MODEL,
         architecture: str | None = None,
         size: int | None = None,
+        precision: str = "auto",
         device: str = "auto",
         **reading: Any,
     ) -> "Intake":
@@ -42,7 +49,7 @@ class Intake:
         check_device(device)
         for name, file in (("labels", labels), ("images", images)):
             reading[name] = None if file is None else absolute(file)
-        proxy = choose_model(str(model), architecture, size)
+        proxy = choose_model(str(model), architecture, size, precision)
         return cls(source, Reading(**reading), proxy, device, default_cache())
 
     @property
@@ -57,7 +64,26 @@ class Intake:
         return places[0].resolve().name if places else type(self.source).__name__
 
     def samples(self) -> Samples:
+        """Checking many images takes long, so a model that can't be used is refused first."""
+        if all(path.exists() and path.suffix.lower() not in ARRAY_SUFFIXES for path in self.places):
+            check_model(self.proxy, self.cache)
         return open_source(self.source, self.reading, THUMBNAIL, self.cache)
+
+    def features(
+        self, samples: Samples, rows: Array | None = None
+    ) -> tuple[Array, dict[str, Any] | None]:
+        """The features of those readable rows, by default `samples.rows`, and their network.
+
+        The network's settings name the size and the precision that were used. They are None if the
+        source holds embeddings.
+        """
+        rows = samples.rows if rows is None else rows
+        if not isinstance(samples.images, ImageFiles):
+            given = samples.images[:, 0, 0]  # a memory map stays on disk if it can
+            return given if np.array_equal(rows, np.arange(len(given))) else given[rows], None
+        images, proxy = samples.images.take(rows), sized_for(self.proxy, samples)
+        proxy = with_cached_precision(proxy, images, self.cache).on(self.device)
+        return embed(proxy.embedder(), images, self.cache, self.device), proxy.network_settings()
 
 
 def absolute(path: File) -> Path:

@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
+
+from PIL import Image
 
 from coreness.foundation.arrays import Array
 from coreness.sources.image_files import ImageFiles
@@ -24,3 +27,13 @@ class Embedder(ABC):
 
         Files may be read at any size. An embedder that uses `images.size` puts it in its identity.
         """
+
+
+def squeezed(picture: Image.Image, side: int) -> Image.Image:
+    """The whole picture as a square. A crop would lose a subject that lies at one side."""
+    return picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
+
+
+def whole_pictures(images: ImageFiles, side: int) -> ImageFiles:
+    """Images that give their `squeezed` pictures when indexed."""
+    return replace(images, size=side, picture=lambda *which: squeezed(images.picture(*which), side))

@@ -54,16 +54,19 @@ def extract_batches(
 
     def keep(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
         values = (inputs[0] if layer == "last" and module is not network else output).float()
+        if values.ndim == 4 and hasattr(network, "channels_first"):
+            values = network.channels_first(values)  # type: ignore[operator]
         if values.ndim == 4 and spatial:
             fits = math.isqrt(_MOST_VALUES // (len(data) * values.shape[1]))
             grid = max(1, min(_GRID, fits, values.shape[2]))
             if values.is_mps:  # there, the grid would have to divide the map's size
                 values = values.cpu()
             seen["features"] = nn.functional.adaptive_avg_pool2d(values, grid).flatten(1)
-        elif values.ndim == 4:  # a map: (n, channels, height, width)
+        elif values.ndim == 4 and len(values) == len(images):  # (n, channels, height, width)
             seen["features"] = values.mean((2, 3))
-        else:  # vectors, or a transformer's (n, tokens, channels)
-            seen["features"] = values.reshape(len(values), -1, values.shape[-1]).mean(1)
+        else:  # vectors, or a transformer's tokens, which Swin cuts into several windows an image
+            values = values.movedim(1, -1) if values.ndim == 4 else values
+            seen["features"] = values.reshape(len(images), -1, values.shape[-1]).mean(1)
 
     with (
         exact_float32(),

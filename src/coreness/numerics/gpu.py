@@ -4,11 +4,13 @@ They are taken in float64, which no TF32 or autocast setting of the caller can r
 GPU is slow at float64, as consumer GPUs are, or lacks it, as Apple's do, they stay on the CPU.
 """
 
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from ctypes.util import find_library
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,6 +62,11 @@ def for_pairs(rows: Array) -> str | None:
 
 def for_passes(rows: Array, count: int) -> str | None:
     return for_work(_MEMORY_BOUND * rows.size * count)
+
+
+def may_have_gpu() -> bool:
+    """False only where torch would find none: NVIDIA's, AMD's or Apple's."""
+    return _has_driver() or Path("/dev/kfd").exists() or sys.platform == "darwin"
 
 
 @cache

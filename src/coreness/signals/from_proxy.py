@@ -45,6 +45,7 @@ class ProxyInputs:
 
 
 def signals_of(proxy: Proxy, inputs: ProxyInputs) -> "ProxySignals":
+    proxy = proxy.on(str(inputs.device))
     if isinstance(proxy, TrainedProxy):
         return TrainedSignals(proxy, inputs)
     return (FrozenSignals if isinstance(proxy, FrozenProxy) else RawSignals)(proxy, inputs)
