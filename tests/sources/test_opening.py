@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
+from coreness.sources.description import describe
 from coreness.sources.image_search import ImageFinder
 from coreness.sources.label_tables import list_table
 from coreness.sources.listing import Reading
@@ -20,8 +22,9 @@ from coreness.storage.cache import Cache
 
 @pytest.fixture
 def opened(roots):
-    def call(source, labels=None, skip=False):
-        return open_source(source, Reading(labels, skip_unreadable=skip), 16, Cache(roots["cache"]))
+    def call(source, labels=None, skip=False, **options):
+        reading = Reading(labels, skip_unreadable=skip, **options)
+        return open_source(source, reading, 16, Cache(roots["cache"]))
 
     return call
 
@@ -193,3 +196,74 @@ def test_a_file_that_is_edited_after_its_check_is_not_read_as_the_old_one(opened
     shutil.copy(photos / "train/n02/0.JPEG", path)
     with pytest.raises(ValueError, match=r"0\.JPEG was changed"):
         images[everyone]
+
+
+def test_val_and_test_are_both_held_out(opened, photos):
+    shutil.copytree(photos / "train/n02", photos / "test/n02")
+    found = opened(photos)
+    assert (found.indexed, len(found.data.test)) == (36, 18)
+    assert set(found.data.train.images.digests) >= set(found.data.test.images.digests[6:])
+
+
+def test_a_table_gives_label_sets_groups_and_a_description(opened, photos):
+    rows = ["0,cat,g,train", "0,owl,g,train", "1,cat,,train", "2,,,train", "3,cat,g,val"]
+    rows += ["4,fox,h,test", "99,cat,,train"]
+    (photos / "t.csv").write_text("\n".join(["id,label,group,set,age", *rows]))
+    found = opened(photos / "t.csv", skip=True, images=photos / "train/n01")
+    assert found.labels == ["owl", "cat", None, "cat", "fox", "cat"]
+    assert found.label_sets[:3] == [("cat", "owl"), ("cat",), ()]
+    assert found.rows.tolist() == [0, 1, 3]
+    assert (found.data.train.groups.tolist(), found.data.test.groups.tolist()) == ([0, 1], [0])
+    assert describe(found) == [
+        "Read 6 images from a table: 4 train, 1 val, 1 test.",
+        "2 classes for training: cat (2), owl (1).",
+        "Samples with several labels: 1.",
+        "2 groups of 1 to 2 samples: g, h. Samples in no group: 3.",
+        "Groups that are both in training and held out: g.",
+        "Columns: paths from id; labels from label; splits from set; groups from group.",
+        "Columns that are not used: age.",
+        "Several rows count as one sample with all their labels, for 1 image.",
+        "Samples with no label, which are not trained on or scored: 1.",
+        "Left out: 1 image that cannot be read.",
+        "Left out: 1 held-out sample of classes with no training sample: fox.",
+    ]
+
+
+def test_embeddings_have_splits_groups_and_missing_labels(opened, tmp_path):
+    np.save(x := tmp_path / "x.npy", np.eye(4))
+    Path("y.csv").write_text("breed,clip,is_valid\na,1,0\n,1,0\nb,2,0\na,3,1\n")
+    columns = {"y": ["a", "", "b", "a"], "clip": [1, 1, 2, 3], "split": ["train"] * 3 + ["val"]}
+    np.savez("all.npz", x=np.eye(4), **columns)
+    for found in (
+        opened(x, Path("y.csv"), label_column="breed", group_column="clip"),
+        opened("all.npz", group_column="clip"),
+    ):
+        assert (found.labels, found.groups) == (["a", None, "b", "a"], [*"1123"])
+        assert (found.data.train.rows.tolist(), found.data.test.rows.tolist()) == ([0, 2], [3])
+    assert opened(x, needs_labels=False).labels == [None] * 4
+    for values, expected in (
+        ([0, -1, 1, -1], [0, None, 1, None]),
+        ([1, -1, 1, -1], [1, -1, 1, -1]),
+        ([0, np.nan, 1, 1], [0, None, 1, 1]),
+        ([[0, 1], [1, 0], [0, 0], [0, 1]], [1, 0, None, 1]),
+    ):
+        np.save("y.npy", values)
+        assert opened(x, Path("y.npy"), needs_labels=False).labels == expected
+    with pytest.raises(ValueError, match="--group-pattern doesn't apply to embeddings"):
+        opened(x, group_pattern="a")
+    Path("cut.npz").write_bytes(b"PK")
+    with pytest.raises(ValueError, match=r"cut\.npz is not a whole array"):
+        opened(x, Path("cut.npz"))
+
+
+def test_classes_that_are_spelled_alike_are_pointed_out(opened):
+    np.savez("x.npz", x=np.eye(5), y=["cat", "Cat", "3", "3.0", "30"])
+    assert describe(opened("x.npz"))[-1].endswith("alike: '3' and '3.0', 'Cat' and 'cat'.")
+
+
+def test_a_thousand_classes_are_described_in_two_lines(opened):
+    np.savez("x.npz", x=np.ones((2001, 2)), y=np.arange(2001) % 1000)
+    assert describe(opened("x.npz")) == [
+        "Read 2,001 embeddings, with none held out.",
+        "1,000 classes for training, of 2 to 3 samples each: 0, 1, 2, 3, 4 and 995 more.",
+    ]

@@ -92,7 +92,7 @@ def _cells(values: Array) -> list[Any]:
 def _holds(path: Path, names: tuple[str, ...]) -> bool:
     if path.suffix.lower() != ".npz":
         return False
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(path) as archive:  # its features have been read, so it is whole
         return any(name.removesuffix(".npy").lower() in names for name in archive.namelist())
 
 

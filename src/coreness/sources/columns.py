@@ -15,15 +15,13 @@ from coreness.sources.headings import (
     plain,
 )
 from coreness.sources.image_search import ImageFinder
-from coreness.sources.label_cells import Labels, as_text, labels_in, ticked_labels, ticks
+from coreness.sources.label_cells import Labels, as_text, labels_in, tick, ticked_labels, ticks
 from coreness.sources.listing import NONE, Entry, Reading, counted, found_by, some
 
 _TRIED = 20
 _SHOWN = 12
-
-
-class NoLabelsError(ValueError):
-    """The table gives no image a label."""
+_FEW = 3
+"""In a table with more rows, a column whose cells all differ is not guessed to hold labels."""
 
 
 class Rows(NamedTuple):
@@ -107,6 +105,7 @@ class _Columns:
         self, source: Path, cells: dict[str, Sequence[Any]], lines: Sequence[int] | None
     ) -> None:
         self.source, self.cells, self._lines = source, cells, lines
+        self.count = max(map(len, cells.values()), default=0)
         self.roles: dict[str, list[str]] = {}
         self.notes: list[str] = []
 
@@ -168,7 +167,8 @@ class _Columns:
             if not found and finder:
                 hits = {own: len(set(filter(finder.knows, self._tried(own)))) for own in self.free}
                 best = [own for own in hits if hits[own] == max(hits.values()) > 0]
-                found = [own for own in ids if own in best][:1] or best
+                texts = [own for own in best if not all(map(str.isdigit, self._tried(own)))]
+                found = [own for own in ids if own in best][:1] or texts or best
             if len(found := found or ids[:1]) != 1:
                 raise ValueError(
                     f"it is unclear which column of {self.source} names the images: "
@@ -214,13 +214,15 @@ class _Columns:
         known = plain(heading) in SPLIT_HEADINGS
         if not known and not any(map(_split_named, self._tried(heading))):
             return False
-        splits = set(map(_split_named, set(map(as_text, self.cells[heading])) - {""}))
-        return bool(splits - {None}) if known else "train" in splits and None not in splits
+        values = set(map(as_text, self.cells[heading])) - {""}
+        splits = set(map(_split_named, values))
+        coded = len(values) in (2, 3) and all(map(str.isdigit, values))  # and so refused later
+        return coded or bool(splits - {None}) if known else "train" in splits and None not in splits
 
     def _splits_in(self, heading: str) -> list[str]:
         if (ticked := ticks(self.cells[heading])) is not None and (split := _flagged(heading)):
             otherwise = "val" if split == "train" else "train"
-            return [split if tick else otherwise for tick in ticked]
+            return [split if yes else otherwise for yes in ticked]
         texts = self.filled(heading, "split")
         meaning = {text: _split_named(text) or split_and_rest(text)[0] for text in set(texts)}
         splits = [meaning[text] or "" for text in texts]
@@ -228,7 +230,7 @@ class _Columns:
             row = splits.index("")
             raise ValueError(
                 f"{self.at(row)}: {heading} must be train, val or test; got {texts[row]!r}. "
-                "If that column is no split, name another or none with --split-column"
+                "Write those names in it, or name another column or none with --split-column"
             )
         return splits
 
@@ -248,6 +250,7 @@ class _Columns:
             raise ValueError(
                 f"several label columns must each hold only 0 and 1, and {others[0]} of "
                 f"{self.source} doesn't; name one column with --label-column"
+                + self._stray_cell(others)
             )
         return ticked_labels(ticked)
 
@@ -255,10 +258,12 @@ class _Columns:
         """Without a telling heading, a column is taken only if there must be labels."""
         if not has_header:
             after = list(self.cells)[list(self.cells).index(self.roles["path"][0]) :]
-            return ([own for own in after if own in self.free] or self.free)[:1]
+            free = [own for own in (*after, *self.free) if own in self.free]
+            return [own for own in free if len(set(self.cells[own])) < max(_TRIED, self.count)][:1]
         if len(rarer := self._free_among(RARER_LABEL_HEADINGS)) == 1:
             return rarer
         free = [own for own in self.free if not self._numbers_the_rows(own)]
+        free = [own for own in free if any(map(as_text, self.cells[own]))]
         ticked = {heading: own for heading in free if (own := ticks(self.cells[heading]))}
         one_each = all(sum(row) == 1 for row in zip(*ticked.values(), strict=True))
         if len(ticked) > 1 and (one_each or len(ticked) == len(free)):
@@ -268,15 +273,24 @@ class _Columns:
                 f"it is unclear which column of {self.source} holds the labels: "
                 f"{some(rarer or free, _SHOWN)}. Choose it with --label-column, or name several "
                 "one-hot columns with commas between them"
+                + self._stray_cell(free if ticked else [])
             )
         return free if needed else []
+
+    def _stray_cell(self, headings: list[str]) -> str:
+        """The first cell that spoils a column of mostly 0 and 1, as the end of a message."""
+        for heading in headings:
+            texts = list(map(as_text, self.cells[heading]))
+            stray = [row for row, text in enumerate(texts) if tick(text) is None]
+            if stray and 2 * len(stray) < sum(map(bool, texts)):
+                return f". {self.at(stray[0])} has {texts[stray[0]]!r} under {heading}, not 0 or 1"
+        return ""
 
     def _numbers_the_rows(self, heading: str) -> bool:
         """As pandas' index and an id do."""
         unnamed = words(heading) in (("column",), ("unnamed",), ("index",))
-        cells = self.cells[heading]
-        distinct = len(set(map(as_text, cells))) == len(cells)
-        return distinct and (unnamed or plain(heading) in ID_HEADINGS or len(cells) > _TRIED)
+        distinct = len(set(map(as_text, self.cells[heading]))) == self.count
+        return distinct and (unnamed or plain(heading) in ID_HEADINGS or self.count > _FEW)
 
     def labels_by_folder(self, names: Sequence[str]) -> list[Labels] | None:
         folders = [name.rpartition("/")[0].rpartition("/")[2] for name in names]
@@ -305,7 +319,7 @@ class _Columns:
     def check_labels(self, names: Sequence[str], labels: list[Labels], needed: bool) -> None:
         distinct = {label for own in set(labels) for label in own}
         if needed and not distinct:
-            raise NoLabelsError(
+            raise ValueError(
                 f"{self.source} gives no image a label; its columns are "
                 f"{some(self.cells, _SHOWN)}. Name the labels' column with --label-column"
             )

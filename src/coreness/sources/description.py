@@ -1,6 +1,7 @@
 """What was understood of a source, in a few sentences for the user to check."""
 
 from collections import Counter
+from unicodedata import normalize
 
 import numpy as np
 
@@ -58,6 +59,12 @@ def _classes(samples: Samples) -> list[str]:
     else:
         each = f"{most:,}" if least == most else f"{least:,} to {most:,}"
         sentences = [f"{len(names):,} classes for training, of {each} samples each: {some(names)}."]
+    spellings: dict[str, list[str]] = {}
+    for name in map(str, names):
+        key = normalize("NFKC", name).casefold().removesuffix(".0").rstrip(". ")
+        spellings.setdefault(key, []).append(repr(name))
+    if alike := [" and ".join(own) for own in spellings.values() if own[1:]]:
+        sentences.append(f"These are separate classes, though spelled alike: {some(alike, 3)}.")
     if several := sum(len(own) > 1 for own in samples.label_sets or ()):
         sentences.append(f"Samples with several labels: {several:,}.")
     return sentences

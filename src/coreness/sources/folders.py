@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from coreness.sources.common_names import is_image
 from coreness.sources.layouts import Folder, Layout, Part
 from coreness.sources.listing import NONE, SPLITS, Entry, Listing, Reading, counted, found_by, some
-from coreness.sources.side_tables import label_by_tables, tables_among
+from coreness.sources.side_tables import SideTables, tables_among
 from coreness.sources.stores import Files
 from coreness.sources.walking import files_under, is_hidden
 from coreness.storage.output_mark import INCOMPLETE
@@ -63,19 +63,20 @@ def _listing(
     ]
     # One folder that holds everything may be a class, or just where the images were put.
     lone = not reading.layout and len({part.label for part in parts} - {None}) == 1
-    columns: dict[str, list[object]] = {}
-    used: list[str] = []
-    pools = [part for part in parts if part.label is None or lone]
-    if reading.label_pattern:
-        labels = found_by(reading.label_pattern, [e.name for e in entries], "--label-pattern")
-        entries = _relabelled(entries, labels)
-    elif read and pools and (tables := tables_among(others)):
-        entries, columns, said, used = label_by_tables(root, entries, pools, tables, reading, read)
-        notes, others = notes + said, [path for path in others if path not in used]
-    if not used:
+    unsorted = {name for part in parts if part.label is None or lone for name in part.images}
+    tables = SideTables(root, entries, unsorted, reading)
+    if read and not reading.label_pattern:
+        tables.read(others, read)
+    if used := set(tables.named_by.values()):
+        entries, others = tables.entries, [path for path in others if path not in used]
+    else:
         _refuse_table_options(root, reading)
-        if not reading.label_pattern and (lone or not any(entry.labels for entry in entries)):
+        if reading.label_pattern:
+            labels = found_by(reading.label_pattern, [e.name for e in entries], "--label-pattern")
+            entries = _relabelled(entries, labels)
+        elif len(unsorted) == len(entries):
             entries = _by_file_names(entries, reading, notes)
+    notes += tables.notes
 
     if reading.needs_labels:
         notes += _unlabelled(root, entries, others)
@@ -87,7 +88,7 @@ def _listing(
         "folder",
         Files(root, [entry.name for entry in entries]),
         entries,
-        {heading: [cells[row] for row in kept] for heading, cells in columns.items()},
+        {heading: [cells[row] for row in kept] for heading, cells in tables.columns.items()},
         notes + _other_files(others),
         split_depth=_depth(parts),
         unindexed=sum(entry.split != "train" for entry in entries),

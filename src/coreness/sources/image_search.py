@@ -1,11 +1,10 @@
 """From what a table calls its images, such as ids with no extension, to their files."""
 
 import os
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from coreness.sources.common_names import is_image, says_masks, split_and_rest
@@ -54,7 +53,9 @@ class ImageFinder:
         # The paths may start with folders of the machine on which the table was written.
         shared = os.path.commonprefix(names)  # noqa: RUF071, as only whole folders are cut off
         for start in (0, *(slash.end() for slash in re.finditer("/", shared))):
-            if any(self._matches(name[start:]) for name in tried):
+            # A bare name that has lost its folder may be that of an image in another folder.
+            bare = start and not any("/" in name[start:] for name in tried)
+            if any((self._is_file if bare else self._matches)(name[start:]) for name in tried):
                 return self._place(source, [name[start:] for name in names], hints)
         if any(map(self._is_file, names)):
             return names, []
@@ -92,14 +93,14 @@ class ImageFinder:
                     "write the extensions in the table, or move one kind of file away"
                 )
         places = [place or "./" for place, _ in Counter(chosen.values()).most_common()]
-        return found, [f"The images are in {some(places, 3)}."]
+        return found, [] if places == ["./"] else [f"The images are in {some(places, 3)}."]
 
     def _options(self, name: str, hint: Hint) -> dict[str, list[str]]:
         """The files that a row may mean, by the folder from which its cell leads to them."""
         options: dict[str, list[str]] = {}
         depth = name.count("/") + 1
         for path in self._matches(name):
-            place = "".join(f"{part}/" for part in path.split("/")[:-depth])
+            place = path[: len(path.rsplit("/", depth)[0]) + 1] if path.count("/") >= depth else ""
             options.setdefault(place, []).append(path)
         if len(options) > 1:
             split, labels = hint
@@ -110,14 +111,14 @@ class ImageFinder:
             ):
                 options = {p: own for p, own in options.items() if fits(p.split("/"))} or options
         elif options and hint[0] == "train":  # ids often start again from 0 in the test folder
-            parts = set(next(iter(options)).split("/")) - set(map(str, hint[1]))
-            if self._has_training_folder and "test" in {split_and_rest(part)[0] for part in parts}:
+            tests = _test_folders(next(iter(options)))
+            if tests and tests.difference(map(str, hint[1])) and self._has_training_folder:
                 return {}
         return options
 
     def _matches(self, name: str) -> list[str]:
         """The images whose path ends with the name, with or without its extension."""
-        ending, base = "/" + name, posixpath.basename(name)
+        ending, base = "/" + name, name[name.rfind("/") + 1 :]
         whole = is_image(name)
         candidates = self._by_stem.get(base[: base.rfind(".")] if whole else base, ())
         return [
@@ -142,3 +143,8 @@ class ImageFinder:
     def _has_training_folder(self) -> bool:
         folders = {path[: path.rfind("/") + 1] for own in self._by_stem.values() for path in own}
         return any(split_and_rest(part)[0] == "train" for f in folders for part in f.split("/"))
+
+
+@lru_cache(1 << 12)
+def _test_folders(place: str) -> set[str]:
+    return {part for part in place.split("/") if split_and_rest(part)[0] == "test"}

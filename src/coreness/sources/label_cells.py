@@ -1,6 +1,7 @@
 """The labels in a table's cells: one each, several in a cell, or ticks under the classes' names."""
 
 import ast
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,8 +13,8 @@ from coreness.sources.listing import NONE
 
 Labels = tuple[Any, ...]
 
-_TICKS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "t"), True)
-_TICKS |= dict.fromkeys(("0", "0.0", "0,0", "-1", "false", "no", "n", "f", ""), False)
+_TICKS: dict[str | float, bool] = dict.fromkeys((1, "true", "yes", "y", "t"), True)
+_TICKS |= dict.fromkeys((0, -1, "false", "no", "n", "f", ""), False)
 _BOXES = re.compile(r"(\S+( -?[\d.]+){4} ?)+")
 _PLURALS = ("labels", "tags", "classes", "categories", "ids", "genres")
 
@@ -22,15 +23,23 @@ def as_text(cell: Any) -> str:
     return cell if isinstance(cell, str) else "" if cell is None or cell != cell else str(cell)
 
 
+def tick(text: str) -> bool | None:
+    """Yes or no in any usual spelling, or None for anything else."""
+    try:
+        return _TICKS.get(float(text.replace(",", ".")))
+    except ValueError:
+        return _TICKS.get(text.lower())
+
+
 def ticks(cells: Sequence[Any]) -> list[bool] | None:
-    """A column of yes and no in any usual spelling, or None if it holds anything else."""
+    """A column of yes and no, or None if it is empty or holds anything else."""
     meaning: dict[str, bool] = {}
     found = []
     for text in map(as_text, cells):
         if text not in meaning:
-            if text.lower() not in _TICKS:
+            if (own := tick(text)) is None:
                 return None
-            meaning[text] = _TICKS[text.lower()]
+            meaning[text] = own
         found.append(meaning[text])
     return found if any(meaning) else None
 
@@ -39,7 +48,7 @@ def ticked_labels(columns: dict[str, list[bool]]) -> list[Labels]:
     """Roboflow gives the images with no label a column of their own."""
     names = [name for name in columns if plain(name) not in ("unlabeled", "unlabelled")]
     rows = zip(*(columns[name] for name in names), strict=True)
-    return [tuple(name for name, tick in zip(names, row, strict=True) if tick) for row in rows]
+    return [tuple(name for name, yes in zip(names, row, strict=True) if yes) for row in rows]
 
 
 def labels_in(
@@ -69,9 +78,9 @@ def _as_labels(cell: Any) -> Labels:
 
 def _as_list(text: str) -> list[str] | None:
     """A list as JSON and pandas write it."""
-    if text[0] == "[" and text[-1] == "]":
+    for parse in (json.loads, ast.literal_eval) if text[0] + text[-1] == "[]" else ():
         with suppress(ValueError, SyntaxError, TypeError):
-            values = ast.literal_eval(text)
+            values = parse(text)
             if isinstance(values, list) and all(isinstance(own, str | int) for own in values):
                 return [str(value) for value in values]
     return None

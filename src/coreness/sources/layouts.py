@@ -1,8 +1,9 @@
 """Which folders are classes, which are splits and which only wrap others, from paths alone."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from coreness.sources.common_names import (
@@ -16,6 +17,10 @@ from coreness.sources.common_names import (
     words,
 )
 from coreness.sources.listing import counted, some
+
+_MOST = 10
+"""A folder with this many times the images of those beside it holds the set."""
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(eq=False)
@@ -82,8 +87,6 @@ class Part(NamedTuple):
     depth: int = 0
     """How many folders lie above the class folder."""
     group: str | None = None
-    pool: str = ""
-    """For images with no label, the folder that holds them."""
 
 
 @dataclass
@@ -115,10 +118,10 @@ class Layout:
 
     def _follow(self, folder: Folder, levels: list[str], part: Part) -> None:
         if not levels:
-            self.parts.append(part._replace(images=folder.images, pool=folder.path))
+            self.parts.append(part._replace(images=folder.images))
             return
         if folder.files:
-            self.parts.append(part._replace(images=folder.files, pool=folder.path))
+            self.parts.append(part._replace(images=folder.files))
         for name, inner in sorted(folder.inner.items()):
             if levels[0] == "class":
                 own = part._replace(label=name, depth=folder.path.count("/"))
@@ -134,18 +137,19 @@ class Layout:
             self._follow(inner, levels[1:], own)
 
     def _drop_masks(self, folder: Folder) -> None:
-        """Only beside a folder of images, since "mask" and "no_mask" are classes."""
-        masks = [inner for inner in folder.inner.values() if says_masks(inner.name)]
-        others = [name for name in folder.inner if not says_masks(name)]
-        if masks and any(is_general(name) or split_of(name) == "train" for name in others):
+        """Only beside their images, since "mask" and "no_mask" are classes."""
+        masks = [own for own in folder.inner.values() if says_masks(own.name)]
+        others = [own for own in folder.inner.values() if own not in masks]
+        images = [own for own in others if is_general(own.name) or split_of(own.name)]
+        if masks and images and (images == others or not _stems(images).isdisjoint(_stems(masks))):
             self._leave(masks, "masks or annotations")
-            folder.inner = {name: folder.inner[name] for name in others}
+            folder.inner = {own.name: own for own in others}
 
     def _read(self, folder: Folder, split: str | None, classes: set[str]) -> None:
         """`split` is None until a folder has named one. `classes` are the training split's."""
         inner = [folder.inner[name] for name in sorted(folder.inner)]
         if folder.files:
-            self.parts.append(Part(folder.files, split or "train", None, pool=folder.path))
+            self.parts.append(Part(folder.files, split or "train", None))
         inner = self._without_copies(folder, inner)
         if not inner:
             return
@@ -153,7 +157,7 @@ class Layout:
             self._read_classes(folder, inner, split)
         elif splits := self._splits(folder, inner, split):
             self._read_splits(folder, inner, splits, split)
-        elif wrapper := _wrapper(inner, bool(classes)):
+        elif wrapper := self._wrapper(folder, inner, bool(classes)):
             self._set_aside([own for own in inner if own is not wrapper])
             self._read(wrapper, split, classes)
         else:
@@ -161,14 +165,15 @@ class Layout:
 
     def _without_copies(self, folder: Folder, inner: list[Folder]) -> list[Folder]:
         """Many downloads hold the whole set again, in a folder beside its classes or splits."""
-        names = folder.inner.keys()
-        copies = [
-            own
-            for own in inner
-            if not split_and_rest(own.name)[0]
-            and len(own.divisions) == len(names) - 1 > 1
-            and own.divisions == names - {own.name}
-        ]
+        names, copies = folder.inner.keys(), []
+        first = {own.name.lower(): own for own in reversed(inner)}
+        for own in inner:
+            if len(divisions := own.divisions) < 2 or split_and_rest(own.name)[0]:
+                continue
+            twins = {first[own.name.lower()], first.get(own.unwrapped.name.lower(), own)} - {own}
+            repeats = len(divisions) == len(names) - 1 and divisions == names - {own.name}
+            if repeats or any(twin.divisions == divisions for twin in twins):
+                copies.append(own)
         self._leave(copies, "it repeats the folders beside it")
         return [own for own in inner if own not in copies]
 
@@ -189,9 +194,11 @@ class Layout:
                 if sure:
                     return {own: named[own] for own in (*(exact or [train]), *partners)}
                 if within is None:
-                    raise self._unclear(folder, train, others or held, "split/class")
+                    raise self._unclear(folder, train, others or held, "a split", "split/class")
         if len(inner) == 1:
             return dict.fromkeys(exact, "train")
+        if any(_holds_split_classes(own) for own in inner if own not in held):
+            return {}
         beside = {own.name for own in inner if own not in held}
         found = {own: named[own] for own in held if not beside.isdisjoint(_names_below(own))}
         for own in held:
@@ -200,18 +207,50 @@ class Layout:
                 if all(is_general(name) or says_extra(name) for name in beside):
                     found[own] = named[own]
                 elif own.name.lower() != "valid":
-                    raise self._unclear(folder, own, [o for o in inner if o is not own], None)
+                    raise self._unclear(
+                        folder, own, [o for o in inner if o is not own], "a split", None
+                    )
         return found
 
+    def _wrapper(self, folder: Folder, inner: list[Folder], held_out: bool) -> Folder | None:
+        """The one folder that holds the set, if the folders are not classes."""
+        if len(inner) == 1:
+            # In a chain of single folders, the last that has a name of its own is the one class.
+            own, *below = (is_general(f.name) or split_of(f.name) for f in inner[0].walk())
+            wraps = own or not all(below) or len(inner[0].inner) > 1
+            return inner[0] if wraps or held_out or says_unlabelled(inner[0].name) else None
+        divided = [own for own in inner if len(own.divisions) > 1]
+        if len(divided) > 1:
+            divided = [own for own in divided if not says_extra(own.name)]
+        if len(divided) != 1:
+            return None
+        (candidate,) = divided
+        others = [own for own in inner if own is not candidate]
+        if all(says_unlabelled(own.name) for own in others):
+            return candidate
+        if _holds_split_classes(candidate):
+            return candidate
+        signs = [
+            all(says_extra(own.name) or is_general(own.name) for own in others),
+            [own for own in inner if suggests_a_set(own.name)] == [candidate],
+        ]
+        if all(signs) or (any(signs) and candidate.size >= _MOST * sum(own.size for own in others)):
+            return candidate
+        if any(signs) and self.finds_classes:
+            raise self._unclear(
+                folder, candidate, others, "the whole set", f"{candidate.name}/class"
+            )
+        return None
+
     def _unclear(
-        self, folder: Folder, own: Folder, others: list[Folder], as_split: str | None
+        self, folder: Folder, own: Folder, others: list[Folder], what: str, levels: str | None
     ) -> ValueError:
         remedy = "move the classes into a folder called train"
         return ValueError(
-            f"{self.source / own.path} may be a split, or a class like "
+            f"{self.source / own.path} may be {what}, or a class like "
             f"{some([other.name for other in others], 3)}. If it is a class, pass "
-            f"--layout '{folder.path}class'. If it is a split, "
-            + (f"pass --layout '{folder.path}{as_split}'" if as_split else remedy)
+            f"--layout '{folder.path}class'. If not, "
+            + (f"pass --layout '{folder.path}{levels}'" if levels else remedy)
         )
 
     def _read_splits(
@@ -239,7 +278,7 @@ class Layout:
             self._check_levels(folder, inner, divided)
         for own in inner:
             if says_unlabelled(own.name) and not own.divisions and len(inner) > 1:
-                self.parts.append(Part(own.images, split or "train", None, pool=own.path))
+                self.parts.append(Part(own.images, split or "train", None))
             elif own in divided and split in (None, "train"):
                 self.parts.append(Part(own.files, "train", own.name, depth))
                 for name, part in sorted(own.inner.items()):
@@ -259,10 +298,12 @@ class Layout:
             below = [set().union(*(own.divisions for own in o.inner.values())) for o in inner]
             first, second = "class/split", "*/split/class"
         else:
-            below = [set() if own.files else set(own.inner) for own in inner]
-            first, second = "class", "*/class"
+            below = [set() if own.files else own.divisions for own in inner]
+            wrappers = inner[0].unwrapped.path.count("/") - folder.path.count("/")
+            first, second = "class", "*/" * wrappers + "class"
         shared = sorted(set.intersection(*below))
-        batches = len({words(name) for name in shared}) == 1 and words(shared[0])  # clip1, clip2
+        numbered = len({words(name) for name in shared}) == 1  # as clip1 and clip2, or dates
+        batches = numbered and all(words(name) or _YEAR.match(name) for name in shared)
         if len(shared) > 1 and 2 * len(shared) > len(set.union(*below)) and not batches:
             raise ValueError(
                 f"the classes of {self.source} may be {some([own.name for own in inner], 3)}, or "
@@ -274,10 +315,10 @@ class Layout:
     def _set_aside(self, folders: list[Folder]) -> None:
         """Beside the set itself, a folder that isn't sorted into others holds unlabelled images."""
         for own in folders:
-            if own.divisions:
+            if own.divisions or (says_extra(own.name) and not says_unlabelled(own.name)):
                 self._leave([own], "neither a split nor a class")
             else:
-                self.parts.append(Part(own.images, "train", None, pool=own.path))
+                self.parts.append(Part(own.images, "train", None))
 
     def _leave(self, folders: list[Folder], cause: str) -> None:
         if folders:
@@ -292,33 +333,8 @@ class Layout:
         ]
 
 
-def _wrapper(inner: list[Folder], held_out: bool) -> Folder | None:
-    """The one folder that holds the set, if the folders are not classes."""
-    if len(inner) == 1:
-        (only,) = inner
-        chain = [own.name for own in only.walk()]
-        # With no division below it, the last folder that has a name of its own is the one class.
-        deeper = any(not is_general(name) and not split_of(name) for name in chain[1:])
-        general = is_general(only.name) or split_of(only.name) or says_unlabelled(only.name)
-        mostly_loose = only.inner and 2 * len(only.files) >= only.size
-        if _holds_only_splits(only) and not only.divisions:
-            return only if deeper or general else None
-        return (
-            only if general or only.divisions or held_out or (deeper and not mostly_loose) else None
-        )
-    sorted_ones = [own for own in inner if len(own.divisions) > 1]
-    if len(sorted_ones) > 1:
-        sorted_ones = [own for own in sorted_ones if not says_extra(own.name)]
-    if len(sorted_ones) != 1:
-        return None
-    (candidate,) = sorted_ones
-    beside = [own.name for own in inner if own is not candidate]
-    parts = candidate.unwrapped.inner
-    has_splits = any(split_of(name) == "train" and parts[name].divisions for name in parts)
-    extras = all(says_extra(name) or is_general(name) for name in beside)
-    largest = all(candidate.size > own.size for own in inner if own is not candidate)
-    named = is_general(candidate.name) or (largest and suggests_a_set(candidate.name))
-    return candidate if has_splits or extras or named else None
+def _stems(folders: list[Folder]) -> set[str]:
+    return {PurePosixPath(image).stem for folder in folders for image in folder.images}
 
 
 def _are_partners(train: Folder, other: Folder) -> bool:
@@ -334,6 +350,11 @@ def _share_classes(train: Folder, other: Folder) -> bool:
 
 def _names_below(folder: Folder) -> set[str]:
     return set(folder.inner) | folder.divisions
+
+
+def _holds_split_classes(folder: Folder) -> bool:
+    inner = folder.unwrapped.inner.values()
+    return any(split_of(own.name) == "train" and own.divisions for own in inner)
 
 
 def _holds_only_splits(folder: Folder) -> bool:

@@ -64,7 +64,9 @@ def open_listing(listing: Listing, reading: Reading, size: int, cache: Cache) ->
     """Check every image. The groups of `reading.group_pattern` replace the listing's own."""
     entries, names = listing.entries, [entry.name for entry in listing.entries]
     if reading.needs_labels and not any(e.labels and e.split == "train" for e in entries):
-        cause = "is held out" if any(e.labels for e in entries) else "has no label"
+        cause = (
+            "is held out (see --split-column)" if any(e.labels for e in entries) else "has no label"
+        )
         raise ValueError(
             f"there is nothing to train on: every image of {listing.store.root} {cause}"
         )

@@ -47,10 +47,12 @@ def read_table(source: Path, content: bytes, reading: Reading, finder: ImageFind
         return table
     starts = {delimiter: _start(source, text, delimiter) for delimiter in _DELIMITERS}
     delimiter = max(starts, key=lambda delimiter: _fit(starts[delimiter]))
-    if _fit(starts[delimiter])[1] == 1 or not _fit(starts[delimiter])[0]:
+    parts_a_name, width = _fit(starts[delimiter])
+    if not parts_a_name:
         spaced = _start(source, text, " ")
         pairs = [cells for _, cells in spaced if cells[1]]
-        if 2 * len(pairs) > len(spaced) and (is_image(pairs[-1][0]) or finder.knows(pairs[-1][0])):
+        name = pairs[-1][0] if 2 * len(pairs) > len(spaced) else ""
+        if is_image(name) or (width == 1 and finder.knows(name)):
             delimiter, starts[" "] = " ", spaced
     start = [cells for _, cells in starts[delimiter]]
     if not start:
@@ -144,7 +146,7 @@ def _table(
     width, rows, lines = len(header), [], []
     swallowed = re.compile(rf"[\r\n].*{_SUFFIX}\s*{re.escape(delimiter)}")
     for line, cells in body:
-        if width > 1 and cells == header:  # joined files repeat it
+        if (width > 1 and cells == header) or cells == ["```"]:  # left by joining, or by pasting
             continue
         if len(cells) != width:
             if any(cells[width:]):
