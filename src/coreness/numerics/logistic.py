@@ -42,7 +42,7 @@ def fit_logistic(features: Array, labels: Array) -> LinearClassifier:
 
     # The solver works along the principal axes, each scaled so that the loss curves about equally
     # along all. That leaves the optimum where it is, and takes far fewer steps to reach it.
-    axes, scatter = _principal_axes(rows)
+    axes, scatter = principal_axes(rows)
     scales = (_CURVATURE * scatter / len(classes) + 1) ** -0.5
     basis = (axes * scales).astype(np.float32)
     constant = np.float32((_CURVATURE * len(rows) / len(classes)) ** -0.5)
@@ -75,7 +75,7 @@ def fit_logistic(features: Array, labels: Array) -> LinearClassifier:
     )
 
 
-def _principal_axes(rows: Array) -> tuple[Array, Array]:
+def principal_axes(rows: Array) -> tuple[Array, Array]:
     """Unit columns that span the rows, and the rows' sum of squares along each."""
     wide = len(rows) < rows.shape[1]
     scatter, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
