@@ -6,25 +6,24 @@ import shutil
 import uuid
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from coreness.curation.edited_files import stamp
-from coreness.curation.exports.archives import write_tar
-from coreness.curation.exports.class_folders import class_folders
-from coreness.curation.exports.contents import Content, Export, Order, SourceImage
+from coreness.curation.exports import export_of
+from coreness.curation.exports.archives import packed
+from coreness.curation.exports.contents import Content, Export, Order, SourceImage, as_bytes
 from coreness.curation.output_folder import OutputFolder
-from coreness.sources.listing import Entry, Listing
+from coreness.sources.listing import Listing
 from coreness.sources.samples import Samples
-from coreness.sources.stores import Files
+from coreness.sources.stores import Files, Store
 from coreness.storage.files import errors_naming, valid_text
 from coreness.storage.output_mark import Mark, Stamp, is_inside
 from coreness.storage.replacement import remove_if_empty, replacing, same_mount
 
 log = logging.getLogger(__name__)
 
-HELD_OUT = "held-out"
+_HELD_OUT_FILE = "held-out.tar"
 
 _LINKERS: dict[str, Any] = {"copy": shutil.copyfile, "symlink": os.symlink, "hardlink": os.link}
 
@@ -60,7 +59,8 @@ class Output:
 
     def check_against(self, samples: Samples, inputs: list[Path]) -> None:
         """Refuse what would harm the input or the user's files, or fail only at the end."""
-        listing = _listing(samples)
+        listing = samples.listing
+        inputs = [*inputs, *(listing.store.containers if listing else ())]
         export = self._export(samples, range(len(samples.labels)), {})
         targets = self._targets(dict.fromkeys(self._files, b""), export, samples)
         if self._beside and self._beside in targets:
@@ -132,36 +132,44 @@ class Output:
                 new.commit(mark, names)
         if self._beside and targets.get(self._beside) == {}:
             remove_if_empty(self._beside.real)
-        if not export.held_out:
-            return []
-        place = self._beside.path if self._beside else self.folder / f"{HELD_OUT}.tar"
-        return [f"The held-out images are in {place}."]
+        place = self._beside.path if self._beside else self.folder / _HELD_OUT_FILE
+        return export.notes + [f"The held-out images are in {place}."] * bool(export.held_out)
 
     def _export(self, samples: Samples, rows: Iterable[int], labels: Mapping[int, Any]) -> Export:
         if not self.export:
             return Export()
-        if (listing := _listing(samples)) is None:
+        if (listing := samples.listing) is None:
             raise ValueError("only image files can be exported")
+        if self.export != "copy" and not isinstance(listing.store, Files):
+            raise ValueError(
+                f"the images lie inside {listing.store.root}, so no link can lead to them; "
+                "export by copy"
+            )
+        wanted = set(map(int, rows)) - samples.unreadable.keys()
         order = Order(
             samples,
             listing,
-            sorted(set(map(int, rows)) - samples.unreadable.keys()),
-            labels,
+            sorted(wanted),
+            {
+                row: new
+                for row, new in labels.items()
+                if row in wanted and new != samples.labels[row]
+            },
             self._mirror,
             tuple(name.partition("/")[0] for name in self._files),
             self._own.existing,
             self._beside.real.name if self._beside else None,
+            self.folder,
         )
-        return class_folders(order)
+        return export_of(order)
 
     def _targets(
         self, files: Mapping[str, Content], export: Export, samples: Samples
     ) -> dict[OutputFolder, dict[str, Content]]:
         """The files of each folder that changes. Old held-out images go with their output."""
         own, beside = export.files, self._beside
-        if export.held_out and not beside:
-            members = ((name, _bytes(held, samples)) for name, held in export.held_out.items())
-            own = own | {f"{HELD_OUT}.tar": partial(write_tar, members)}
+        if export.held_out and not beside and (store := _store(samples)):
+            own = own | {_HELD_OUT_FILE: packed(export.held_out, store, _HELD_OUT_FILE)}
         targets = {self._own: {**own, **files}}
         if beside and (export.held_out or beside.belongs_with(self._own)):
             targets[beside] = export.held_out
@@ -169,18 +177,20 @@ class Output:
 
     def _make(self, path: Path, content: Content, samples: Samples, durable: bool) -> Stamp:
         """Waiting for the disk would take too long for each of the many files in sub-folders."""
+        store = _store(samples)
         if isinstance(content, SourceImage):
-            assert self.export and samples.marks is not None
-            if source := _store(samples).path(content.row):
+            assert self.export and store and samples.marks is not None
+            if source := store.path(content.row):
                 _LINKERS[self.export](source.resolve(), path)
             else:
-                path.write_bytes(_bytes(content, samples))
+                with errors_naming(path):
+                    path.write_bytes(store.content(content.row))
             return stamp(path, self.export, int(samples.marks["digest"][content.row]))
         with errors_naming(path), path.open("wb") as file:
             if callable(content):
                 content(file)
             else:
-                file.write(_bytes(content, samples))
+                file.write(as_bytes(content, store))
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -191,27 +201,12 @@ def _folder_beside(output: Path) -> OutputFolder | None:
     """Nothing is written beside the working directory or a mount point, where it could be lost."""
     if output == Path.cwd() or os.path.ismount(output):
         return None
-    beside = OutputFolder(output.with_name(f"{output.name}-{HELD_OUT}"))
+    beside = OutputFolder(output.with_name(f"{output.name}-held-out"))
     return beside if beside.earlier or os.access(beside.existing, os.W_OK) else None
 
 
-def _listing(samples: Samples) -> Listing | None:
-    if samples.listing or not samples.root or not samples.names:
-        return samples.listing
-    rows = zip(samples.names, samples.labels, samples.held_out, strict=True)
-    entries = [Entry(name, (label,), "val" if held else "train") for name, label, held in rows]
-    return Listing("folder", Files(samples.root, samples.names), entries)
-
-
-def _store(samples: Samples) -> Any:
-    return samples.listing.store if samples.listing else Files(samples.root, samples.names)  # type: ignore[arg-type]
-
-
-def _bytes(content: Content, samples: Samples) -> bytes:
-    if isinstance(content, SourceImage):
-        return _store(samples).content(content.row)
-    assert isinstance(content, str | bytes)
-    return valid_text(content).encode() if isinstance(content, str) else content
+def _store(samples: Samples) -> Store | None:
+    return samples.listing.store if samples.listing else None
 
 
 def _image_folders(listing: Listing | None) -> dict[Path, set[str]]:

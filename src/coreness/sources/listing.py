@@ -53,6 +53,12 @@ class Reading:
         if self.label_pattern and self.label_column not in (None, NONE):
             raise ValueError("give --label-column or --label-pattern, not both")
 
+    def refuse(self, options: tuple[str, ...], source: str) -> None:
+        """Raise if one of the options is set, since it would do nothing for that kind of source."""
+        for option in options:
+            if getattr(self, option) is not None:
+                raise ValueError(f"--{option.replace('_', '-')} doesn't apply to {source}")
+
 
 class Entry(NamedTuple):
     name: str
@@ -83,6 +89,8 @@ class Listing:
     """How many folders lie above the training images' class folders."""
     unindexed: int = 0
     """How many of the last entries are held out in folders that a loader of train doesn't index."""
+    packed: str = ""
+    """If the whole source lies in archives, the name of the first."""
 
 
 def found_by(pattern: str, names: list[str], option: str) -> list[str | None]:

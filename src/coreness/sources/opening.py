@@ -12,6 +12,7 @@ import numpy as np
 from coreness.foundation.arrays import Array
 from coreness.sources.array_files import ARRAY_SUFFIXES, read_embeddings
 from coreness.sources.folders import list_folder
+from coreness.sources.formats import list_format
 from coreness.sources.image_files import ImageFiles, check_files
 from coreness.sources.label_tables import list_table
 from coreness.sources.listing import Entry, Listing, Reading, found_by
@@ -31,7 +32,7 @@ def open_source(source: Any, reading: Reading, size: int, cache: Cache) -> Sampl
     if not isinstance(source, str | os.PathLike):
         if reading.labels is not None:
             raise ValueError("a dataset brings its own labels")
-        _refuse(reading, (*_OF_FILES, *_OF_COLUMNS), "a torch Dataset")
+        reading.refuse((*_OF_FILES, *_OF_COLUMNS), "a torch Dataset")
         images, marks, found, causes = read_items(source, size, cache.root)
         samples = Samples(images, found, np.zeros(len(found), bool), causes, marks)
         return _checked(samples, reading.skip_unreadable)
@@ -41,7 +42,7 @@ def open_source(source: Any, reading: Reading, size: int, cache: Cache) -> Sampl
         if needed is not None and not needed.exists():
             raise ValueError(f"there is no file or folder {needed}")
     if path.suffix.lower() in ARRAY_SUFFIXES and not path.is_dir():
-        _refuse(reading, _OF_FILES, "embeddings")
+        reading.refuse(_OF_FILES, "embeddings")
         features, entries, notes = read_embeddings(path, reading)
         rows = features if features.dtype.kind == "f" else features.astype(np.float32)
         return _samples(rows[:, None, None, :], entries, notes=notes)
@@ -51,13 +52,18 @@ def open_source(source: Any, reading: Reading, size: int, cache: Cache) -> Sampl
 
 
 def list_source(path: Path, reading: Reading, cache: Cache) -> Listing:
+    if listing := list_format(path, reading, cache):
+        return listing
     if path.is_dir():
-        _refuse(reading, ("images",), "a folder of images")
+        reading.refuse(("images",), "a folder of images")
         return list_folder(path, reading)
     if path.suffix.lower() in TABLE_SUFFIXES:
-        _refuse(reading, ("layout",), "a table")
+        reading.refuse(("layout",), "a table")
         return list_table(path, reading)
-    raise ValueError(f"{path} is not a folder, a .csv or .tsv table, or .npy or .npz embeddings")
+    raise ValueError(
+        f"{path} is not a folder, a .csv or .tsv table, a zip or tar archive, Parquet, COCO's "
+        ".json, YOLO's .yaml, or .npy or .npz embeddings"
+    )
 
 
 def open_listing(listing: Listing, reading: Reading, size: int, cache: Cache) -> Samples:
@@ -115,12 +121,6 @@ def _rarest(sets: list[tuple[Any, ...]], held_out: Array) -> list[Any]:
 
 def _absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100, as links stay as typed
-
-
-def _refuse(reading: Reading, options: tuple[str, ...], source: str) -> None:
-    for option in options:
-        if getattr(reading, option) is not None:
-            raise ValueError(f"--{option.replace('_', '-')} doesn't apply to {source}")
 
 
 def places_read(source: Any) -> list[Path]:

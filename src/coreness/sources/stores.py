@@ -33,6 +33,11 @@ class Store(ABC):
         """The file, if it is one of its own on disk."""
         return None
 
+    @property
+    def containers(self) -> list[Path]:
+        """The archives or other files that hold the images, if any do."""
+        return []
+
 
 class Files(Store):
     """Files of their own, named from a folder."""

@@ -9,6 +9,7 @@ from typing import Any
 from coreness.storage.files import valid_text
 
 _FORMULA = re.compile(r"'*(?!-\d+$)[-=+@\t\r]")
+_NUMBER = re.compile(r"-\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 _FORMULA_STARTS = frozenset("'-=+@\t\r")
 
 
@@ -44,5 +45,5 @@ def unguarded(cell: str) -> str:
 def _cell(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     if isinstance(value, str):
-        return "'" + value if _FORMULA.match(value) else value
+        return "'" + value if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
     return round(value, 4) if isinstance(value, float) else value

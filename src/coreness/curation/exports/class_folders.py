@@ -21,16 +21,18 @@ def class_folders(order: Order) -> Export:
     trained = {label for row in labels if order.split(row) == "train" for label in labels[row]}
     others = {label for own in labels.values() for label in own} - trained
     names = ExportNames(sorted(trained), sorted(others), order.reserved, order.place)
-    export, filled = Export(warnings=names.warnings()), set()
+    in_splits = order.mirror and splits != {"train"}
+    export, filled = Export(warnings=names.warnings(), in_splits=in_splits), set()
     held_out = export.files if order.mirror else export.held_out
     for row in order.rows:
         split, source = order.split(row), PurePath(order.listing.entries[row].name)
-        top = split if split != "train" or (order.mirror and splits != {"train"}) else ""
+        top = split if split != "train" or in_splits else ""
         for label in labels.get(row, [None]):
             apart = not order.mirror and split != "train" and label not in trained
             below = _below(label, source) if order.mirror else ()
             name = names.of(f"{OTHER_CLASSES}/{top}" if apart else top, label, below, source)
             (export.files if split == "train" else held_out)[name] = SourceImage(row)
+            export.names.setdefault(row, name)
             filled.add((split, label))
     for split in sorted(splits - {"train"}):
         for label in sorted(trained):

@@ -33,14 +33,14 @@ class ExportNames:
         self._taken_in_any_case: set[str] = set()
         for name in reserved:
             self._take(name)
-        unchanged_first = sorted(classes, key=lambda label: _safe(label) != label) + others
-        self.folders = {label: self.unique(_safe(label), "") for label in unchanged_first}
+        unchanged_first = sorted(classes, key=lambda label: safe_name(label) != label) + others
+        self.folders = {label: self.unique(safe_name(label), "") for label in unchanged_first}
 
     def of(self, top: str, label: str | None, below: Iterable[str], source: PurePath) -> str:
         """A new path for an image. ImageFolder reads only files whose suffix it knows."""
         known = source.suffix.lower() in LOADER_SUFFIXES
         stem, suffix = (source.stem, source.suffix) if known else (source.name, ".jpg")
-        parts = top, "" if label is None else self.folders[label], *map(_safe, (*below, stem))
+        parts = top, "" if label is None else self.folders[label], *map(safe_name, (*below, stem))
         return self.unique("/".join(filter(None, parts)), suffix)
 
     def warnings(self) -> list[str]:
@@ -82,7 +82,7 @@ class ExportNames:
         return name
 
 
-def _safe(name: str) -> str:
+def safe_name(name: str) -> str:
     """One visible part of a path, whatever a table's cell holds."""
     safe = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", name)[:_LONGEST]
     while len(os.fsencode(safe)) > _LONGEST:
