@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from coreness.experiments import workers
 from coreness.experiments.records import Records
+from coreness.foundation import workers
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks after importing torch")

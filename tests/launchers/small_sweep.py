@@ -11,7 +11,7 @@ import hydra
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
-from coreness.experiments import workers
+from coreness.foundation import workers
 from coreness.foundation.plugins import load_plugins
 from coreness.foundation.progress import start_logging
 from hydra_plugins.coreness_sweeps.launchers import register

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from coreness.experiments import workers
+from coreness.foundation import workers
 from hydra_plugins.coreness_sweeps.local import LocalLauncher
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and shell scripts")
@@ -125,7 +125,7 @@ def test_a_stopped_local_sweep_leaves_no_worker(start, send, number, ending):
 
 
 def test_workers_and_their_threads_stay_within_the_cores_allowed(monkeypatch):
-    for module in ("coreness.experiments.workers", "coreness.foundation.hardware"):
+    for module in ("coreness.foundation.workers", "coreness.foundation.hardware"):
         monkeypatch.setattr(f"{module}.core_count", lambda: 6)
     for name in workers.thread_limits(1):
         monkeypatch.delenv(name, raising=False)

@@ -1,5 +1,6 @@
 """What every command for a user's images starts with: a source, and the model that embeds it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from coreness.curation.features import check_model, choose_model, sized_for, with_cached_precision
 from coreness.curation.options import DEFAULT_MODEL, THUMBNAIL
+from coreness.embedding.fan_out import Launch
 from coreness.embedding.stored import embed
 from coreness.foundation.arrays import Array
 from coreness.foundation.checks import check_device
@@ -30,6 +32,7 @@ class Intake:
     proxy: TimmProxy
     device: str
     cache: Cache
+    launch: Launch | None = None
 
     @classmethod
     def of(
@@ -43,14 +46,18 @@ class Intake:
         size: int | None = None,
         precision: str = "auto",
         device: str = "auto",
+        launcher: str | None = None,
+        jobs: int | None = None,
+        slurm: Mapping[str, Any] | Iterable[str] = (),
         **reading: Any,
     ) -> "Intake":
         """From the commands' input options. The others are the fields of `Reading`."""
         check_device(device)
         for name, file in (("labels", labels), ("images", images)):
             reading[name] = None if file is None else absolute(file)
+        launch = Launch.of(launcher, jobs, slurm)
         proxy = choose_model(str(model), architecture, size, precision)
-        return cls(source, Reading(**reading), proxy, device, default_cache())
+        return cls(source, Reading(**reading), proxy, device, default_cache(), launch)
 
     @property
     def places(self) -> list[Path]:
@@ -82,8 +89,17 @@ class Intake:
             given = samples.images[:, 0, 0]  # a memory map stays on disk if it can
             return given if np.array_equal(rows, np.arange(len(given))) else given[rows], None
         images, proxy = samples.images.take(rows), sized_for(self.proxy, samples)
-        proxy = with_cached_precision(proxy, images, self.cache).on(self.device)
+        proxy = self._settled(with_cached_precision(proxy, images, self.cache))
+        if self.launch:
+            self.launch.fill(proxy.embedder(), images, self.cache, self.device)
         return embed(proxy.embedder(), images, self.cache, self.device), proxy.network_settings()
+
+    def _settled(self, proxy: TimmProxy) -> TimmProxy:
+        """A cluster's nodes may be unlike this machine, so there the device alone decides."""
+        if proxy.precision == "auto" and self.launch and self.launch.launcher == "slurm":
+            on_cpu = "int8" if proxy.has_int8 else "fp32"
+            return proxy.changed(precision=on_cpu if self.device == "cpu" else "bf16")
+        return proxy.on(self.device)
 
 
 def absolute(path: File) -> Path:

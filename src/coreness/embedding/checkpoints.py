@@ -17,7 +17,7 @@ from coreness.storage.keys import file_digest
 
 WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".tar")
 
-_DEEPEST = 4
+_DEEPEST = 16
 """How far down in nested dictionaries tensors are looked for."""
 
 
@@ -76,14 +76,17 @@ def not_weights(path: Path) -> ValueError:
 def flattened(contents: dict[Any, Any]) -> Iterator[tuple[str, Any]]:
     """The values of nested dictionaries, each under its keys joined by dots."""
 
-    def walk(part: dict[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    seen = set()  # saved settings may refer to their parents
+
+    def walk(part: dict[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        seen.add(id(part))
         for key, value in part.items():
             if not isinstance(value, dict):
                 yield f"{prefix}{key}", value
-            elif depth:
-                yield from walk(value, f"{prefix}{key}.", depth - 1)
+            elif id(value) not in seen and prefix.count(".") < _DEEPEST:
+                yield from walk(value, f"{prefix}{key}.")
 
-    return walk(contents, "", _DEEPEST)
+    return walk(contents, "")
 
 
 class _Placeholder(dict[Any, Any]):
@@ -99,7 +102,9 @@ class _Placeholder(dict[Any, Any]):
         return _Placeholder()
 
     def __setstate__(self, state: Any) -> None:
-        if isinstance(state, dict):
+        if isinstance(state, dict) and "_modules" in state:  # a whole network was saved
+            self.update(state["_parameters"] | state["_buffers"] | state["_modules"])
+        elif isinstance(state, dict):
             self.update(state)
 
     def extend(self, items: Any) -> None:

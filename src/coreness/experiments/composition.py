@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from coreness.conf import yaml_names
 from coreness.datasets import DATASETS
 from coreness.experiments.settings import Config, Protocol
-from coreness.experiments.workers import worker_count
+from coreness.foundation.workers import worker_count
 from coreness.models import MODELS
 from coreness.selectors import SELECTORS
 from coreness.signals.proxies import PROXIES

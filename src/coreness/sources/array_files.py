@@ -1,5 +1,6 @@
 """Embeddings and their labels from NumPy files, mapped into memory and never unpickled."""
 
+import json
 import struct
 import zipfile
 from dataclasses import replace
@@ -13,8 +14,12 @@ from coreness.sources.columns import read_columns
 from coreness.sources.headings import LABEL_HEADINGS
 from coreness.sources.listing import NONE, Entry, Reading
 from coreness.sources.table_text import read_headed, table_text
+from coreness.storage.files import check_format
 
 ARRAY_SUFFIXES = (".npy", ".npz")
+FORMAT_ARRAY, FORMAT = "coreness_format", 1
+"""The version of a file of features that coreness wrote, and the array that holds it."""
+SEVERAL_ARRAY = "labels_are_json_lists"
 
 _FEATURES = ("features", "embeddings", "x")
 _LABELS = ("labels", "label", "targets", "y")
@@ -23,6 +28,8 @@ _EXTRAS: dict[str, tuple[str, ...]] = {"split": ("split", "splits"), "group": ("
 
 def read_embeddings(path: Path, reading: Reading) -> tuple[Array, list[Entry], list[str]]:
     """The features, an entry for each row that is named by its number, and notes."""
+    if _holds(path, (FORMAT_ARRAY,)):
+        check_format(path, _read_array(path, (FORMAT_ARRAY,)).item(), FORMAT)
     features = as_rows(_read_array(path, _FEATURES), str(path))
     count, source, lines = len(features), reading.labels or path, None
     columns: dict[str, list[Any]] = {}
@@ -30,6 +37,8 @@ def read_embeddings(path: Path, reading: Reading) -> tuple[Array, list[Entry], l
         columns, lines = _text_columns(source, count, reading)
     elif reading.labels or _holds(path, _LABELS):
         columns["label"] = _labels(_read_array(source, _LABELS), source, reading.needs_labels)
+        if _holds(source, (SEVERAL_ARRAY,)):
+            columns["label"] = [json.loads(cell) for cell in columns["label"]]
     elif reading.needs_labels:
         raise ValueError(
             f"{path} holds no labels; name a file of them (--labels), or put an array named "

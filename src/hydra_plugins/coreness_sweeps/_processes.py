@@ -6,9 +6,7 @@ The underscore keeps Hydra's search for plug-ins from running this module a seco
 import logging
 import os
 import pickle
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobReturn, JobStatus, filter_overrides, run_job, setup_globals
@@ -69,26 +67,3 @@ def failed(overrides: Sequence[str], cause: str) -> JobReturn:
 
     log.error("error: the job with %s failed: %s", " ".join(filter_overrides(overrides)), cause)
     return JobReturn(overrides, status=JobStatus.FAILED, _return_value=JobFailedError())
-
-
-@contextmanager
-def stop_requests() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM in a list, and stop the program only once the block has ended.
-
-    An exception between starting a job and noting it would leave that job running.
-    """
-    received: list[int] = []
-    previous = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-        if signal.getsignal(number) != signal.SIG_IGN
-    }
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        if signal.SIGINT in received:
-            raise KeyboardInterrupt
-        if received:
-            raise SystemExit(128 + signal.SIGTERM)

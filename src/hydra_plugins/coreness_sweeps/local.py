@@ -1,8 +1,6 @@
 """`launcher=local`: the jobs of a sweep in several worker processes on this machine."""
 
 import re
-import signal
-import threading
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -15,10 +13,7 @@ from hydra_plugins.coreness_sweeps._processes import (
     PackedSweep,
     ProcessLauncher,
     failed,
-    stop_requests,
 )
-
-_IDLE_SECONDS = 60  # so that a worker ends by itself if the sweep's own process was killed
 
 
 @dataclass
@@ -29,8 +24,6 @@ class LocalSettings:
 
 
 class LocalLauncher(ProcessLauncher):
-    """Each worker is a pool of its own, because a pool that loses a process fails all its jobs."""
-
     def __init__(self, n_jobs: int) -> None:
         from coreness.foundation.hardware import core_count
 
@@ -44,7 +37,7 @@ class LocalLauncher(ProcessLauncher):
     def launch(
         self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int
     ) -> Sequence[JobReturn]:
-        from coreness.experiments.workers import usable_gpus
+        from coreness.foundation.workers import new_worker, stop_requests, usable_gpus
 
         gpus = usable_gpus(self.config.device)
         sweep, waiting = PackedSweep(self), deque(range(len(job_overrides)))
@@ -59,7 +52,7 @@ class LocalLauncher(ProcessLauncher):
             try:
                 future = pools[worker].submit(*call)
             except (KeyError, BrokenExecutor):  # the worker has not been started, or has died
-                pools[worker] = self._new_pool()
+                pools[worker] = new_worker(self.workers)
                 future = pools[worker].submit(*call)
             running[future] = job, worker
 
@@ -77,25 +70,6 @@ class LocalLauncher(ProcessLauncher):
                 for pool in pools.values():
                     pool.shutdown(kill_workers=bool(running))
         return [_result(ended[job], overrides) for job, overrides in enumerate(job_overrides)]
-
-    def _new_pool(self) -> Any:
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        from coreness.experiments.workers import thread_limits
-
-        return ProcessPoolExecutor(
-            max_workers=1,
-            timeout=_IDLE_SECONDS,
-            env=thread_limits(self.workers),
-            initializer=_start_worker,
-        )
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the sweep's process ends the workers
-    from tqdm import tqdm
-
-    tqdm.set_lock(threading.RLock())  # its usual lock is a semaphore, which a killed worker leaks
 
 
 def _result(future: Future[JobReturn], overrides: Sequence[str]) -> JobReturn:

@@ -1,11 +1,6 @@
 """`launcher=slurm`: the jobs of a sweep as a Slurm job array, submitted by submitit."""
 
-import io
-import shutil
-import subprocess
-import time
 from collections.abc import Sequence
-from contextlib import redirect_stderr
 from typing import Any
 
 from hydra.core.utils import JobReturn, JobStatus
@@ -15,8 +10,6 @@ from hydra_plugins.coreness_sweeps._processes import (
     PackedSweep,
     ProcessLauncher,
     failed,
-    log,
-    stop_requests,
 )
 
 
@@ -31,52 +24,11 @@ class SlurmLauncher(ProcessLauncher):
     ) -> Sequence[JobReturn]:
         if not job_overrides:
             return []
-        with stop_requests() as stop:
-            tasks = unfinished = self._submit(job_overrides, initial_job_idx)
-            array = tasks[0].job_id.partition("_")[0]
-            try:
-                folder = tasks[0].paths.folder.parent
-                log.info("Submitted Slurm job %s, whose logs are under %s", array, folder)
-                while (unfinished := [t for t in unfinished if not t.done()]) and not stop:
-                    time.sleep(1)
-            finally:
-                if unfinished:
-                    _cancel(array)
+        from coreness.foundation.slurm import run_array
+
+        numbers = range(initial_job_idx, initial_job_idx + len(job_overrides))
+        tasks = run_array(self.settings, PackedSweep(self), map(list, job_overrides), numbers)
         return [_result(*pair) for pair in zip(tasks, job_overrides, strict=True)]
-
-    def _submit(self, job_overrides: Sequence[Sequence[str]], first: int) -> list[Any]:
-        from submitit import AutoExecutor
-        from submitit.core.utils import FailedJobError, FailedSubmissionError
-
-        for program in ("sbatch", "srun"):
-            if not shutil.which(program):
-                raise ValueError(
-                    f"launcher=slurm needs Slurm's {program}, which is not on the PATH. "
-                    "Run the command on a cluster's login node, or use launcher=local"
-                )
-        settings = {f"slurm_{k}": v for k, v in self.settings.items() if v is not None}
-        executor = AutoExecutor(
-            settings.pop("slurm_submitit_folder"),
-            cluster="slurm",
-            slurm_max_num_timeout=settings.pop("slurm_max_num_timeout"),
-        )
-        executor.update_parameters(**settings)
-        numbers = range(first, first + len(job_overrides))
-        try:
-            with redirect_stderr(io.StringIO()):  # submitit prints the error that it then raises
-                return executor.map_array(PackedSweep(self), map(list, job_overrides), numbers)
-        except (FailedJobError, FailedSubmissionError) as error:
-            cause = "; ".join(str(error).splitlines()).replace("sbatch: error: ", "")
-            raise ValueError(f"Slurm refused the jobs: {cause or 'sbatch gave no cause'}") from None
-
-
-def _cancel(array: str) -> None:
-    # In a session of its own, so that a second Ctrl-C does not stop the cancelling.
-    scancel = ["scancel", array]
-    if shutil.which("scancel") and subprocess.call(scancel, start_new_session=True) == 0:
-        log.warning("Cancelled Slurm job %s", array)
-    else:
-        log.error("error: Slurm job %s is still running. Stop it with: scancel %s", array, array)
 
 
 def _result(task: Any, overrides: Sequence[str]) -> JobReturn:
