@@ -1,9 +1,10 @@
-"""The ways in which the benchmark and the tests alter a copy of an image."""
+"""The ways in which the benchmark and the tests alter an image."""
 
 import io
 from collections.abc import Callable
 
-from PIL import Image, ImageEnhance, ImageOps
+import numpy as np
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 
 def as_jpeg(image: Image.Image, quality: int) -> Image.Image:
@@ -44,3 +45,16 @@ HARDER_CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
         90, expand=True
     ),
 }
+FAULTS: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "blank": lambda image: Image.new("RGB", image.size, image.getpixel((0, 0))),
+    "dark": lambda image: brighter(image, 0.1),
+    "blurred": lambda image: image.filter(ImageFilter.GaussianBlur(max(2, image.width / 100))),
+    "tiny": lambda image: ImageOps.scale(image, 0.2),
+}
+
+
+def video_frame(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """As from a shaking camera, with a flickering light, a noisy sensor and compression."""
+    moved = brighter(cropped(image, *rng.uniform(0, 0.06, 4)), rng.uniform(0.9, 1.1))
+    values = np.asarray(moved) + rng.normal(0, 2, (moved.height, moved.width, 1))
+    return as_jpeg(Image.fromarray(values.clip(0, 255).astype(np.uint8)), 85)

@@ -65,3 +65,10 @@ def test_tiny_sets_work(size, rng):
     features = rng.normal(size=(size, 8))
     assert copies_in(features)["groups"].tolist() == [*range(size)]
     assert copies_in(features[[0] * size])["groups"].tolist() == [0] * size
+
+
+def test_looser_clips_are_found_among_ordinary_samples(rng):
+    """A network puts the frames of a clip about a third as far apart as unrelated images."""
+    wanted = np.repeat(np.arange(203), [50, 100, 400, *[1] * 200])
+    features = rng.normal(size=(203, 256))[wanted] + 0.3 * rng.normal(size=(750, 256))
+    assert (copies_in(features)["groups"] == wanted).all()

@@ -4,18 +4,11 @@ from dataclasses import replace
 
 import pytest
 from drawn_images import as_files, scene
-from PIL import Image, ImageFilter
-from planted_copies import brighter
+from PIL import Image
+from planted_copies import FAULTS
 
 from coreness.audit.quality import poor_images
 from coreness.storage.cache import default_cache
-
-FAULTS = {
-    "blank": lambda picture: Image.new("RGB", picture.size, "teal"),
-    "dark": lambda picture: brighter(picture, 0.1),
-    "blurred": lambda picture: picture.filter(ImageFilter.GaussianBlur(3)),
-    "tiny": lambda picture: picture.resize((20, 20)),
-}
 
 
 def test_each_fault_is_named_and_a_sharp_subject_before_a_blur_is_none(rng):

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from coreness.audit.filters import blurred, centres, gaussian_weights, slope
+from coreness.audit.filters import band, blurred, centres, gaussian_weights, slope
 from coreness.foundation.arrays import Array
 from coreness.numerics.compiling import compiled
 
@@ -35,13 +35,14 @@ def rough_matches(first: Array, others: Array) -> tuple[Array, Array]:
     """
     count, width, side = others.shape[:3]
     weights, across, down, inside = _grid(side)
-    first, others = (images - blurred(images, side / 5) for images in (first, others))
+    first = first - blurred(first, side / 5)
     views = (weights @ first @ weights.T).reshape(count, -1, _VIEW, len(weights) // _VIEW, _VIEW)
     views = views.swapaxes(2, 3)[:, down, across].reshape(count, len(down), -1)
     views /= np.sqrt(np.einsum("nvp,nvp->nv", views, views) + 1e-3)[..., None]
-    small = blurred(others, side / 16, _VIEW).reshape(count, width, -1)
+    small = band(others, side / 16, side / 4.8, _VIEW).reshape(count, width, -1)
     small = small[..., _turned_places()].reshape(count, width * TURNS, -1)
-    scores = small @ views.swapaxes(1, 2) / np.sqrt(np.square(small) @ inside + 1e-3)
+    scores, lengths = small @ views.swapaxes(1, 2), (np.square(small) + 1e-4) @ inside
+    scores /= np.sqrt(lengths, out=lengths)
     best = scores.argmax(axis=2)[..., None]
     shape = count, width, TURNS
     return np.take_along_axis(scores, best, 2).reshape(shape), best.reshape(shape)

@@ -6,12 +6,17 @@ from coreness.audit.grouping import centred_groups
 from coreness.foundation.arrays import Array, Arrays, as_float32
 from coreness.numerics.compiling import compiled
 
-_PAIR_RATIO = 0.5
+_PAIR_RATIO = 0.55
+"""Copies are closer to each other than this share of their distance to the rest."""
 _ALWAYS = 0.2
 """Samples that are closer than this share of the usual distance need no gap around them."""
 _STRAYS = 2
 """This many samples may lie in the gap around a group."""
+_ORDINARY = 0.15
+"""The least share of single samples that shows what a set's usual distance is."""
 _CHANCE = 1e-3
+_FAILURES = 500
+"""The search for large groups ends after this many seeds that have no gap around them."""
 _SEEDS, _BLOCK = 32, 8192
 
 
@@ -32,15 +37,23 @@ class FeatureCopies:
             return self.originals
         distances = self._distances(np.arange(size), self._neighbours)
         ordered = np.sort(distances, axis=1)
-        counts, outside = _gaps(ordered)
-        pairs = []
-        for seed, members, beyond in self._large_groups(ordered[:, width // 2]):
-            counts[members], outside[members] = len(members) - 1, beyond
-            pairs.append(np.stack([np.full(len(members), seed), members], axis=1))
+        counts, outside = _gaps(ordered, _ratio(np.arange(1, width + 1)))
+        ratios, pairs = _ratio(counts), []
+        large = self._large_groups(ordered[:, width // 2])
+        single = counts == 0
+        for _, members, _, _ in large:
+            single[members] = False
+        # Where nearly all samples lie in tight clusters, those may well be the classes.
+        ordinary = single.sum() >= max(50, _ORDINARY * size)
+        for seed, members, radius, beyond in large:
+            ratio = _PAIR_RATIO if ordinary else _ratio(len(members))
+            if radius < ratio * beyond:
+                counts[members], outside[members], ratios[members] = len(members) - 1, beyond, ratio
+                pairs.append(np.stack([np.full(len(members), seed), members], axis=1))
         # A group counts once in what is usual, and a tiny set says little about that.
         usual = np.quantile(outside, 0.5, weights=1 / (counts + 1), method="inverted_cdf")
-        most = min(_PAIR_RATIO, width / 40, _by_chance(ordered[counts == 0], self._rows.shape[1]))
-        limits = np.minimum(_ratio(counts), most) * outside
+        most = min(_PAIR_RATIO, width / 30, _by_chance(ordered[counts == 0], self._rows.shape[1]))
+        limits = np.minimum(ratios, most) * outside
         limits = np.clip(limits, min(_ALWAYS, most) * usual, most * usual)
         row, place = np.nonzero(distances < limits[:, None])
         pairs.append(np.stack([row, self._neighbours[row, place]], axis=1))
@@ -60,10 +73,11 @@ class FeatureCopies:
         distances = self._distances(samples, keepers[:, None])[:, 0]
         return 1 - distances**2 / (squares[samples] + squares[keepers])
 
-    def _large_groups(self, reach: Array) -> list[tuple[int, Array, float]]:
-        """A seed, the members and the distance to the rest, of groups that fill their neighbours.
+    def _large_groups(self, reach: Array) -> list[tuple[int, Array, float, float]]:
+        """Of each cluster with a gap around it: a seed, the members, and both sides of the gap.
 
-        From each sample in a crowded place, the densest first, this measures the whole set.
+        A cluster may fill its members' neighbours. So from each sample in a crowded place, the
+        densest first, this measures the whole set.
         """
         rows, fewest = self._rows, self._neighbours.shape[1] // 2
         distinct = np.flatnonzero(self.originals == np.arange(len(rows)))
@@ -74,9 +88,9 @@ class FeatureCopies:
         )
         # The set's extent mustn't shrink when most of it is one group.
         extent = np.sort(radii[distinct])[-1 - min(len(distinct) // 100, 100)]
-        waiting = reach < _ratio(fewest) * extent
-        queue, found = np.argsort(reach, kind="stable"), []
-        while len(queue := queue[waiting[queue]]):
+        waiting = reach < _PAIR_RATIO * extent
+        queue, found, failures = np.argsort(reach, kind="stable"), [], 0
+        while failures < _FAILURES and len(queue := queue[waiting[queue]]):
             seeds = self._apart(queue)
             points = rows[seeds] - mean
             products = np.hstack([points @ (rows[s : s + _BLOCK] - mean).T for s in starts])
@@ -84,13 +98,15 @@ class FeatureCopies:
                 if not waiting[seed]:
                     continue
                 distances = np.sqrt(np.maximum(radii**2 + radii[seed] ** 2 - 2 * product, 0))
-                counts, outside = _gaps(np.sort(distances[distinct])[None])
-                members = np.flatnonzero(distances < _ratio(counts[0]) * outside[0])
+                counts, outside = _gaps(np.sort(distances[distinct])[None], np.array([_PAIR_RATIO]))
+                members = np.flatnonzero(distances < _PAIR_RATIO * outside[0])
                 if counts[0] and len(members) > fewest:
-                    found.append((seed, members, float(outside[0])))
+                    found.append((seed, members, distances[members].max(), outside[0]))
                     waiting[members] = False
+                else:
+                    failures += 1
                 # Any group this near has the seed too close to it to have a gap.
-                waiting &= distances * _ratio(fewest) > reach
+                waiting &= distances * _PAIR_RATIO > reach
                 waiting[seed] = False
         return found
 
@@ -127,14 +143,16 @@ def _measure(rows: Array, heads: Array, others: Array, distances: Array) -> None
 
 def _ratio(counts: Array | int) -> Array:
     """How much closer than the rest so many copies must be. A large group could be a class."""
-    return _PAIR_RATIO * np.maximum(np.divide(counts, 6), 1) ** -0.15
+    return _PAIR_RATIO * np.maximum(np.divide(counts, 6), 1) ** -0.19
 
 
-def _gaps(ordered: Array) -> tuple[Array, Array]:
+def _gaps(ordered: Array, ratios: Array) -> tuple[Array, Array]:
     """Of rows of ascending distances, the count before the last gap, and the distance past it."""
     inside, beyond = ordered[:, : -_STRAYS - 1], ordered[:, _STRAYS + 1 :]
     sizes = np.arange(1, inside.shape[1] + 1, dtype=np.int32)
-    counts = (sizes * (inside < _ratio(sizes).astype(np.float32) * beyond)).max(axis=1, initial=0)
+    counts = (sizes * (inside < ratios[: len(sizes)].astype(np.float32) * beyond)).max(
+        axis=1, initial=0
+    )
     places = np.minimum(counts + _STRAYS, ordered.shape[1] - 1)
     return counts, ordered[np.arange(len(ordered)), places]
 

@@ -18,7 +18,7 @@ _BY_SPECTRUM = 4
 _CROWDING = 8
 """A group of this size may hide other candidates from its members."""
 _ROUNDS = 4
-_RIVAL_SHARE, _STRICTEST = 0.35, 0.5
+_RIVAL_SHARE, _STRICTEST = 0.2, 0.4
 _CLOSE_SIDE, _LEAST_CLOSE_SIDE = 96, 64
 _CLOSE_MISFIT, _CLOSE_MISFIT_IF_IN_DOUBT = 0.33, 0.12
 _FEW = 10_000
@@ -39,16 +39,16 @@ class PixelCopies:
         self._close_views = _CloseViews(images, cache)
         self._rivals = np.ones(len(features))
         """Each image's misfit to look-alikes that are not its copies."""
+        self._confirmed_with = np.full(len(features), -1)
 
     def centres(self) -> Array:
         """Each group's centre searches again in its stead, until no more links are found."""
         size, centres = len(self.originals), self.originals
-        heads, links = np.unique(centres), np.empty((0, 2), np.int64)
+        links = np.empty((0, 2), np.int64)
         spectra = _spectra(self._sketches["grey"])
         for turn in range(_ROUNDS):
             sizes, standing = np.bincount(centres, minlength=size), np.unique(centres)
-            if turn:
-                heads = standing[sizes[standing] > 2]
+            heads = standing[sizes[standing] > 2] if turn else standing
             by_features = centres[self._neighbours[heads]]
             crowded = sizes[heads] >= _CROWDING
             nearest = _nearest(self._features, heads[crowded], standing, by_features.shape[1])
@@ -57,7 +57,9 @@ class PixelCopies:
             found = self._links(heads, _without_repeats(heads, others))
             if turn and not len(found):
                 break
-            self._close_views.add(found[self._large[found].all(axis=1)])
+            large = self._large[found].all(axis=1)
+            self._close_views.add(found[large])
+            self._confirmed_with[found[~large]] = found[~large, ::-1]  # these have no closer look
             links, before = np.concatenate([links, found]), len(standing)
             centres = centred_groups(size, links, self._copies_of)[self.originals]
             if len(np.unique(centres)) >= before:
@@ -85,6 +87,8 @@ class PixelCopies:
                 allowances.append(allowed[near])
                 bar.update(len(own))
         links = np.concatenate(pairs)
+        # Where most images have look-alikes, as digits do, those without were merely lucky.
+        np.minimum(self._rivals, np.median(self._rivals), out=self._rivals)
         limits = self._limits(links[:, 0], links[:, 1], np.concatenate(allowances))
         return links[np.concatenate(misfits) < limits]
 
@@ -95,11 +99,13 @@ class PixelCopies:
 
     def _copies_of(self, centre: int, samples: Array) -> Array:
         """Aligning from the other side sometimes succeeds where the first try failed."""
-        centres = np.full(len(samples), centre)
-        confirmed, aligned = self._confirm(centres, samples)
-        if not aligned.all():
-            confirmed[~aligned] = self._confirm(samples[~aligned], centres[~aligned])[0]
-        return confirmed
+        new = samples[self._confirmed_with[samples] != centre]
+        for side in (1, -1):
+            if len(new):
+                first, second = (np.full(len(new), centre), new)[::side]
+                confirmed, aligned = self._confirm(first, second)
+                self._confirmed_with[new[confirmed]], new = centre, new[~aligned]
+        return self._confirmed_with[samples] == centre
 
     def _confirm(self, first: Array, second: Array) -> tuple[Array, Array]:
         """Which pairs are copies, and which are as far as their sketches show."""

@@ -19,7 +19,7 @@ from coreness.foundation.arrays import Array
 MOST_MISFIT = 0.18
 _TRIES = 6
 """The most alignments that are refined for one image, which bounds the time on look-alikes."""
-_ROUGHLY_ALIKE, _RIVAL_TURN = 0.75, 0.06
+_ROUGHLY_ALIKE, _RIVAL_TURN = 0.78, 0.06
 _LEFT_AT_HALF_SIZE = 0.25
 _LEAST_OVERLAP = 0.3
 _MARGIN = 1.25
@@ -77,7 +77,7 @@ def _other_hue(first: Array, second: Array) -> Array:
 def _fit(first: Array, second: Array, warps: Array) -> tuple[Array, Array, Array]:
     misfit, allowed = np.ones(len(first)), np.zeros(len(first))
     half = first.shape[-1] // 2
-    warps, left = refined(band(first, 1.5, 6, half), band(second, 1.5, 6, half), warps, 4)
+    warps, left = refined(band(first, 1.5, 6, half), band(second, 1.5, 6, half), warps, 3)
     near = left < _LEFT_AT_HALF_SIZE
     first, second = first[near], second[near]
     warps[near] = refined(band(first, 0.8, 3), band(second, 0.8, 3), warps[near], 3)[0]

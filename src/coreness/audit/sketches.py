@@ -7,6 +7,7 @@ from PIL import Image
 
 from coreness.foundation.arrays import Array
 from coreness.foundation.progress import progress
+from coreness.foundation.revisions import code_revision
 from coreness.sources.image_files import ImageFiles
 from coreness.sources.pixels import PIXELS_CODE
 from coreness.storage.cache import Cache
@@ -25,8 +26,7 @@ SKETCH = np.dtype(
 """The whole picture squeezed into a square, its mean Cb and Cr, the range of its most varied
 channel, the level of its brightest parts, and its `_sharpness`."""
 
-_REVISION = 1
-"""Raise it when a sketch changes, because stored sketches are keyed by it."""
+_CODE = code_revision(1, __name__)
 JUDGED_AT = 224
 _BLOCK = 256
 
@@ -39,7 +39,7 @@ def sketches_of(images: ImageFiles, cache: Cache) -> Array:
                 yield np.array(found, SKETCH)
                 bar.update(len(found))
 
-    key = {"revision": _REVISION, "pixels": PIXELS_CODE}
+    key = {"code": _CODE, "pixels": PIXELS_CODE}
     return cached_rows(cache, "sketches", key, images.digests, drawn)
 
 
