@@ -53,7 +53,7 @@ lint: $(VENV)/.dev ## ruff, mypy, and Biome for the pages; needs Node.js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	npx --yes @biomejs/biome@2.6.12 ci
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 bench: export CUDA_VISIBLE_DEVICES :=
 bench: $(VENV)/.dev $(VENV)/.bench ## time every selector and stage on the CPU, and update docs/speed.md

@@ -34,7 +34,10 @@ def merit(folder: Path, step: int, results: Results) -> None:
     for name, size in _MODELS:
         features = features_of(data, choose_model(name, None, size), cache, "cpu")
         alone = np.arange(len(features))
-        trials = [Trial.of(data, features, alone, seed) for seed in range(100, 100 + _SPLITS)]
+        trials = [
+            Trial.whole(data, features, alone, seed).scorable()
+            for seed in range(100, 100 + _SPLITS)
+        ]
         for fraction in (0.03, 0.1, 0.25, 1.0):
             count = round(fraction * len(trials[0].pool))
             cover, random = (

@@ -1,4 +1,4 @@
-"""See how a labelled image set is structured, and pick the part worth keeping.
+"""Find what is wrong with an image set, which images to keep, and which to label.
 
 The names below load on first use, so that importing the package costs nothing.
 """
@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 from coreness.foundation.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from coreness.commands.select_images import select_images
+    from coreness.audit.label_scores import LabelScores, score_labels
+    from coreness.commands.select_images import audit_images, select_images
     from coreness.curation.saved import SavedSelection, load_selection
+    from coreness.labelling.choosing import choose_to_label
+    from coreness.labelling.spreading import Guess, spread_labels
     from coreness.selectors import Selection, select
     from coreness.structure.clusters import homogeneous_clusters
     from coreness.structure.hierarchy import Hierarchy, rk_core
@@ -18,30 +21,42 @@ if TYPE_CHECKING:
 
 
 __all__ = [
+    "Guess",
     "Hierarchy",
+    "LabelScores",
     "Peeling",
     "SavedSelection",
     "Selection",
     "__version__",
+    "audit_images",
+    "choose_to_label",
     "homogeneous_clusters",
     "load_selection",
     "peel",
     "rk_core",
+    "score_labels",
     "select",
     "select_images",
+    "spread_labels",
 ]
 
 _MODULES = {
+    "Guess": "labelling.spreading",
     "Hierarchy": "structure.hierarchy",
+    "LabelScores": "audit.label_scores",
     "Peeling": "structure.peeling",
     "SavedSelection": "curation.saved",
     "Selection": "selectors",
+    "audit_images": "commands.select_images",
+    "choose_to_label": "labelling.choosing",
     "homogeneous_clusters": "structure.clusters",
     "load_selection": "curation.saved",
     "peel": "structure.peeling",
     "rk_core": "structure.hierarchy",
+    "score_labels": "audit.label_scores",
     "select": "selectors",
     "select_images": "commands.select_images",
+    "spread_labels": "labelling.spreading",
 }
 
 

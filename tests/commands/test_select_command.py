@@ -71,7 +71,7 @@ def test_keep():
 
 
 def test_every_method_that_fits_runs_on_embeddings():
-    source = write_embeddings(*blobs([40, 30], spread=0.3)[:2])
+    source = write_embeddings(*blobs([40, 30], spread=0.6)[:2])
     for name, schema in SELECTORS.items():
         if not (schema.needs_network or schema.synthetic):
             table = coreness.select_images(source, method=name, verify=True).table
@@ -79,8 +79,8 @@ def test_every_method_that_fits_runs_on_embeddings():
             assert {table["label"][i] for i in np.flatnonzero(table["kept"])} == {0, 1}
 
 
-def test_embeddings_give_what_the_array_function_gives():
-    features, labels, _ = blobs([60, 40, 50])
+def test_clean_embeddings_give_what_the_array_function_gives():
+    features, labels, _ = blobs([60, 40, 50], width=32, spread=0.7)
     saved = coreness.select_images(write_embeddings(features, labels), 0.2, seed=4)
     assert_array_equal(saved.indices, coreness.select(features, labels, 0.2, seed=4).indices)
     assert saved.table["coreness"] == coreness.rk_core(features, labels).coreness.tolist()

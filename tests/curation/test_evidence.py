@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from coreness.curation.results import Difference
 from coreness.numerics.intervals import difference_interval
 from coreness.numerics.logistic import LinearClassifier, fit_logistic
 from coreness.reporting.sentences import verdict
-from coreness.selectors import SELECTORS
+from coreness.selectors import SELECTORS, Selection
 from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.training.recipe import COMPARISON
@@ -76,7 +77,7 @@ def test_balanced_accuracy_and_recalls_are_scikit_learns():
     features, labels, _ = blobs([400, 100, 25], spread=2)
     trial = trial_of(features, labels, np.arange(525)).folds()[0]
     selection = trial.select(SELECTORS["random"](), 100, 7)
-    check = evidence.verify(trial, selection, "linear", "cpu")
+    check = evidence.verify(trial, selection, trial, "linear", "cpu")
     for name, kept in (("subset", trial.pool[selection.indices]), ("everything", trial.pool)):
         guesses = fit_logistic(features[kept], labels[kept]).predict(features[trial.scored])
         pair = labels[trial.scored], guesses
@@ -119,7 +120,9 @@ def test_the_verdict_says_when_balancing_explains_the_gain(select):
 
 def test_the_verdict_says_when_random_wins(select):
     source = write_embeddings(*blobs([500] * 4, spread=1.5)[:2])
-    assert "Random beats the subset" in select(source, "--method", "el2n", "--verify")[1]
+    assert (
+        "Random beats the subset" in select(source, "--method", "el2n", "-k", "2%", "--verify")[1]
+    )
     saved = coreness.load_selection("out")
     assert list(saved.evidence.accuracy) == ["subset", "random", "everything"]
     for interval, words in (
@@ -141,3 +144,51 @@ def test_verifying_with_a_network(select, photos, monkeypatch):
     assert code == 0
     assert "Accuracy of a convnet model" in out
     assert "14 samples selected the same way from 28" in out
+
+
+def clips(rng, count=150, frames=6, noise=0.5):
+    """Each clip has a look of its own, which says nothing about its label."""
+    clip = np.repeat(np.arange(count), frames)
+    features = rng.normal(size=(count, 512))[clip] + noise * rng.normal(size=(len(clip), 512))
+    return features, rng.integers(0, 2, count)[clip], clip
+
+
+def test_frames_of_a_clip_are_held_out_together_and_count_as_one_draw(rng):
+    features, labels, clip = clips(rng, noise=0.7)
+    rows = "".join(f"{label},clip {own}\n" for label, own in zip(labels, clip, strict=True))
+    np.save("e.npy", features)
+    checks = []
+    for header in ("label,other", "label,group"):
+        Path("labels.csv").write_text(f"{header}\n{rows}")
+        saved = coreness.select_images("e.npy", "50%", labels="labels.csv", verify=True)
+        checks.append(saved.evidence)
+    assert checks[0].accuracy["everything"] > 85 and checks[1].accuracy["everything"] < 68
+    assert checks[1].scored == 180
+
+
+def test_many_near_copies_do_not_make_random_labels_learnable(rng):
+    features, labels, _ = clips(rng, frames=12, noise=0.05)
+    saved = coreness.select_images(write_embeddings(features, labels), 100, verify=True)
+    assert [len(own.samples) for own in saved.problems.duplicate] == [12] * 150
+    assert saved.evidence.scored == 30 and saved.evidence.accuracy["everything"] < 72
+
+
+def test_an_interval_is_as_wide_for_many_frames_of_a_clip_as_for_one(rng):
+    features, labels, _ = blobs([100, 100], spread=3)
+    widths = []
+    for frames in (1, 8):
+        clip = np.repeat(np.arange(200), frames)
+        trial = trial_of(features[clip], labels[clip], clip)
+        trial = replace(trial, copies=np.arange(len(clip))).scorable()
+        few = Selection.of(np.arange(0, len(trial.pool), 16 * frames))
+        _, low, high = evidence.verify(trial, few, trial, "linear", "cpu").against_everything
+        widths.append(high - low)
+    assert widths[1] == pytest.approx(widths[0], rel=0.3)
+
+
+def test_cleaning_is_verified_against_the_labels_as_they_came(rng):
+    features, labels, _ = blobs([150] * 3, width=64, spread=1.2)
+    trial = trial_of(features, labels, np.arange(450))
+    trial = replace(trial, given=rng.permutation(labels)).scorable()
+    scores = evidence.verify(trial, trial.everything, trial.as_given, "linear", "cpu").accuracy
+    assert scores["subset"] > 95 and max(scores["everything"], scores["random"]) < 55

@@ -1,35 +1,83 @@
-"""Duplicates and doubted labels."""
+"""What the audit reports, and what it keeps out of a result."""
 
+import numpy as np
 import pytest
 from samples import blobs
 from select_files import write_embeddings
 
 import coreness
-from coreness.audit import duplicates
-from coreness.signals import neighbour_graph
-from coreness.signals.neighbour_graph import cosine_neighbours
+from coreness.curation.cleaning import Candidates, Harm
+from coreness.reporting.sentences import overview
+from coreness.selectors import SELECTORS
+from coreness.signals.base import ArraySignals
+
+COPIES = [[0, 1, 2], list(range(110, 140))]
 
 
-@pytest.mark.parametrize("width", [2, 4, 8, 64])
-def test_unrelated_points_are_no_duplicates_in_any_dimension(width, rng):
-    features = rng.normal(size=(900, width))
-    features[1] = features[0]
-    groups = duplicates.duplicate_groups(**cosine_neighbours(features), sketches=None)
-    assert groups[0] == groups[1]
-    assert len(set(groups)) > 892
-
-
-@pytest.mark.parametrize("limit", [10_000, 100])
-def test_planted_copies_and_wrong_labels_are_found(limit, monkeypatch, rng):
-    monkeypatch.setattr(neighbour_graph, "EXACT_LIMIT", limit)
+@pytest.fixture
+def faulty(rng):
     features, labels, _ = blobs([100] * 3, width=64, spread=0.7)
     features[[1, 2]] = features[0] + 0.03 * rng.normal(size=(2, 64))
     features[110:140] = features[110]
     labels[[50, 250]] = 1, 0
-    found = coreness.select_images(write_embeddings(features, labels)).findings
-    groups = [[sample["row"] for sample in f["samples"]] for f in found["duplicate"]]
-    assert sorted(groups) == [[0, 1, 2], list(range(110, 140))]
-    assert {(f["samples"][0]["row"], f["suggested"]) for f in found["label"]} == {
+    features[299] = features[7]
+    return write_embeddings(features, labels)
+
+
+def rows(findings):
+    return sorted([sample.row for sample in finding.samples] for finding in findings)
+
+
+def test_planted_copies_and_wrong_labels_are_found(faulty):
+    saved = coreness.audit_images(faulty)
+    found = saved.problems
+    assert rows(found.duplicate) == COPIES
+    assert [own.similarity == 1 for own in found.duplicate] == [True, False]
+    assert (rows(found.conflict), found.conflict[0].keeper) == ([[7, 299]], 7)
+    assert {(f.samples[0].row, f.suggested) for f in found.label} == {
         (50, "0"),
         (250, "2"),
+        (299, "0"),
     }
+    assert set(range(300)) - set(saved.indices) == {1, 2, *range(111, 140), 50, 250, 299}
+    assert "Left out: 31 spare copies and 3 samples with a doubted label." in overview(saved)
+
+
+@pytest.mark.parametrize("method", ["cover", "random", "kcenter", "rkcore_high", "el2n", "ghcidr"])
+def test_no_method_keeps_a_flagged_sample_while_clean_ones_are_left(faulty, method):
+    clean = coreness.audit_images(faulty).indices
+    kept = coreness.select_images(
+        faulty, None if method == "ghcidr" else "60%", method=method
+    ).indices
+    assert set(kept) <= set(clean)
+    assert method == "ghcidr" or len(kept) == 180
+
+
+def test_a_budget_past_the_clean_samples_takes_copies_before_doubted_labels(faulty):
+    saved = coreness.select_images(faulty, 280)
+    assert len(saved.indices) == 280
+    assert {*coreness.audit_images(faulty).indices} < {*saved.indices}
+    assert not {50, 250, 299} & {*saved.indices}
+    assert "14 flagged samples are kept, because too few clean ones are left." in overview(saved)
+    assert len(coreness.select_images(faulty, "100%").indices) == 300
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_class_keeps_its_least_harmful_and_no_sample_precedes_a_better_one(seed):
+    rng = np.random.default_rng(seed)
+    labels = np.concatenate([np.arange(4), rng.choice(4, 26, p=[0.7, 0.2, 0.1, 0])])
+    harm, count = rng.choice(list(Harm), 30), rng.integers(4, 31)
+    signals = ArraySignals(rng.normal(size=(30, 3)), labels, None, 0)
+    picked = Candidates(signals, harm).choose(SELECTORS["random"](), count / 30, seed).indices
+    kept, possible = np.isin(np.arange(30), picked), harm < Harm.DROPPED
+    assert len(picked) == min(count, possible.sum()) and possible[kept].all()
+    assert set(labels[kept]) == set(labels[possible])
+    for label in set(labels[kept]):
+        own = labels == label
+        assert harm[own & kept].max() <= harm[own & ~kept].min(initial=Harm.DROPPED)
+
+
+def test_one_class_says_that_labels_are_not_checked(rng):
+    saved = coreness.audit_images(write_embeddings(rng.normal(size=(40, 8)), ["a"] * 40))
+    assert len(saved.indices) == 40
+    assert "Labels were not checked" in overview(saved)[-1]

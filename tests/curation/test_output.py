@@ -18,7 +18,7 @@ import coreness
 def test_the_table_the_saved_file_and_imagefolder_agree(select, photos):
     before = contents(photos)
     code, out, err = select(photos, "--keep", "25%", "--export", "copy")
-    assert (code, out.splitlines()[0]) == (
+    assert (code, out.splitlines()[4]) == (
         0,
         "Kept 9 of 36 samples (25%) in 3 classes, with cover.",
     )

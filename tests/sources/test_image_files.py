@@ -100,6 +100,13 @@ def test_deep_colour_keeps_its_contrast(read, write, bits):
     assert_allclose(read(write(values))[0], COLOUR, atol=1)
 
 
+def test_a_white_icon_stays_visible(read):
+    values = np.full((32, 32, 4), 255, np.uint8)
+    values[16:, :, 3] = 0
+    found = read(saved(values, "PNG"))[0]
+    assert (found[:16] == 255).all() and (found[16:] == 0).all()
+
+
 def test_a_deep_drawing_keeps_its_transparency(read):
     values = np.zeros((32, 32, 4), np.uint16)
     values[:16, :, 3] = 65535

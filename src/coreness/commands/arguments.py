@@ -7,9 +7,13 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from coreness import __version__
 from coreness.curation import options
+
+if TYPE_CHECKING:
+    from coreness.curation.saved import SavedSelection
 
 _CACHE = "Features are cached in CORENESS_CACHE, by default ~/.cache/coreness."
 
@@ -76,6 +80,33 @@ def command_parser(name: str, usage: str, description: str, epilog: str) -> argp
     return parser
 
 
+def add_audit_options(parser: argparse.ArgumentParser, result: str) -> Any:
+    """For the commands that audit a labelled set and keep a `result`. Returns their group."""
+    group = parser.add_argument_group("review and output")
+    add = group.add_argument
+    add("--labels", metavar="FILE", help="the embeddings' labels: .npy, .csv, or one a line")
+    add("--decisions", metavar="FILE", help="apply the decisions.csv that a report saved")
+    add("--export", choices=options.EXPORTS, help=f"also write {result}, in the input's form")
+    add("--verify", action="store_true", help=f"train on {result}, on Random and on everything")
+    add("--verify-with", choices=options.VERIFIERS, help="what to train (default: linear)")
+    return group
+
+
+def parse(parser: argparse.ArgumentParser, arguments: list[str] | None) -> dict[str, Any]:
+    given = vars(parser.parse_args(arguments))
+    if "verify_with" in given:
+        given["verify"] = given.pop("verify_with")
+    return given
+
+
+def summarise(saved: "SavedSelection", out: str) -> None:
+    from coreness.curation.tables import REPORT
+    from coreness.reporting.sentences import overview, verdict, worst_classes
+
+    say(*overview(saved), *verdict(saved), *worst_classes(saved))
+    say(f"See {out.rstrip('/')}/{REPORT}")
+
+
 @contextmanager
 def running(quiet: bool) -> Iterator[None]:
     """Around a command's work and its printing: bad input ends it with a line, and no traceback."""
@@ -83,6 +114,9 @@ def running(quiet: bool) -> Iterator[None]:
 
     log = start_logging(logging.WARNING if quiet else logging.INFO)
     warnings.filterwarnings("ignore", module="PIL")  # an image is read, or listed as unreadable
+    summary = logging.getLogger(options.SUMMARY_LOG)
+    summary.handlers, summary.propagate = [_Printer()], False
+    summary.setLevel(logging.INFO)
     try:
         yield
     except (ValueError, OSError) as error:
@@ -90,6 +124,14 @@ def running(quiet: bool) -> Iterator[None]:
     except KeyboardInterrupt:
         log.error("Interrupted. The same command goes on from here.")
         sys.exit(130)
+    finally:
+        summary.handlers, summary.propagate = [], True
+        summary.setLevel(logging.NOTSET)
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
 
 
 def say(*lines: str) -> None:

@@ -1,17 +1,26 @@
-"""`coreness.select_images`: run the pipeline, and write its files and its page."""
+"""`coreness.select_images` and `audit_images`: run the pipeline, and write its files and page."""
 
+import inspect
 import logging
+from dataclasses import fields
 from typing import Any
 
-from coreness.curation.options import DEFAULT_METHOD, DEFAULT_MODEL, DEFAULT_TOLERANCE, EXPORTS
+import numpy as np
+
+from coreness.curation.intake import File, Intake, absolute
+from coreness.curation.options import DEFAULT_METHOD, DEFAULT_TOLERANCE, EXPORTS, SUMMARY_LOG
 from coreness.curation.output import Output
-from coreness.curation.pipeline import File, Plan, absolute, curate
+from coreness.curation.pipeline import curate
+from coreness.curation.plan import Plan
 from coreness.curation.saved import FILE_NAME, SavedSelection
 from coreness.curation.tables import REPORT, SELECTION_FILES, selection_tables
 from coreness.foundation.checks import check_choice
-from coreness.reporting.review_page import report_page
+from coreness.reporting.review.page import report_page
+from coreness.sources.listing import Reading
 
 log = logging.getLogger(__name__)
+
+_INPUT_OPTIONS = {*inspect.signature(Intake.of).parameters, *(own.name for own in fields(Reading))}
 
 
 def select_images(
@@ -19,44 +28,75 @@ def select_images(
     keep: str | float | None = None,
     *,
     out: File | None = None,
-    labels: File | None = None,
     method: str = DEFAULT_METHOD,
-    model: File = DEFAULT_MODEL,
-    architecture: str | None = None,
-    size: int | None = None,
     verify: bool | str = False,
     tolerance: float = DEFAULT_TOLERANCE,
+    decisions: File | None = None,
+    include: Any = None,
+    exclude: Any = None,
+    extend: File | None = None,
     export: str | None = None,
     force: bool = False,
-    skip_unreadable: bool = False,
     seed: int = 0,
-    device: str = "auto",
     **options: Any,
 ) -> SavedSelection:
     """Pick the images to keep. This is `coreness-select`, whose options have the same names.
 
     Args:
-        source: Class sub-folders, a table of paths and labels, a file of embeddings, or a torch
-            Dataset of (image, label).
+        source: A path to any source that the command reads, or a torch Dataset of (image, label).
         keep: "10%", a fraction as a float, a count as an int, or "auto". Unset, it is 10%, or
             the method's own size if it has one.
         out: The folder for the table, the report and any export. Unset, nothing is written.
         verify: True for a linear probe, or the name of a network to train.
-        **options: The selector's settings.
+        include: Samples that must be kept: a file that lists them, their names, or their rows.
+        exclude: Samples that must not be kept, in any of those forms.
+        extend: An earlier output, whose kept samples stay and count toward `keep`.
+        **options: The input options, such as `model` and `label_column`, and the selector's.
     """
-    plan = Plan.checked(keep, method, options, verify, tolerance, seed, device)
+    inputs = {name: options.pop(name) for name in options.keys() & _INPUT_OPTIONS}
+    wishes = {"decisions": decisions, "include": include, "exclude": exclude, "extend": extend}
+    plan = Plan.selecting(
+        keep, method, options, verify=verify, tolerance=tolerance, seed=seed, **wishes
+    )
+    return _run(Intake.of(source, **inputs), plan, out, export, force)
+
+
+def audit_images(
+    source: Any,
+    *,
+    out: File | None = None,
+    verify: bool | str = False,
+    decisions: File | None = None,
+    export: str | None = None,
+    force: bool = False,
+    seed: int = 0,
+    **inputs: Any,
+) -> SavedSelection:
+    """Find what is wrong with a set. This is `coreness-audit`, whose options have the same names.
+
+    The result's `findings` are those that `decisions` doesn't settle, and its `indices` are the
+    clean training samples. The arguments are as in `select_images`.
+    """
+    inputs["skip_unreadable"] = True  # they are findings here
+    return _run(Intake.of(source, **inputs), Plan(verify, seed, decisions), out, export, force)
+
+
+def _run(
+    intake: Intake, plan: Plan, out: File | None, export: str | None, force: bool
+) -> SavedSelection:
     check_choice("export", export or "copy", EXPORTS)
-    if export and out is None:
-        raise ValueError("export needs out, the folder to write to")
-    output = None if out is None else Output(absolute(out), export, force, SELECTION_FILES)
-    if output:
-        output.check()
-    result = curate(source, labels, skip_unreadable, model, architecture, size, plan, output)
-    if output:
-        log.info("Writing %s", out)
-        saved, samples = result.saved, result.samples
-        files = selection_tables(saved) | {REPORT: report_page(result), FILE_NAME: saved.json()}
-        rows = [*saved.indices, *samples.held_out.nonzero()[0]]
-        for sentence in output.write(files, samples, rows):
-            log.info("%s", sentence)
-    return result.saved
+    if out is None:
+        if export:
+            raise ValueError("export needs out, the folder to write to")
+        return curate(intake, plan, None).saved
+    output = Output(absolute(out), export, force, SELECTION_FILES, mirror=plan.selector is None)
+    output.check()
+    review = curate(intake, plan, output)
+    log.info("Writing %s", out)
+    saved = review.saved
+    files = selection_tables(saved) | {FILE_NAME: saved.json()}
+    files[REPORT] = report_page(review, output.folder)
+    given, rows = review.given or review.samples, np.flatnonzero(review.kept)
+    for sentence in output.write(files, given, rows, review.new_labels):
+        logging.getLogger(SUMMARY_LOG).info("%s", sentence)
+    return saved

@@ -26,7 +26,7 @@ def smallest_budget(trial: Trial, selector: Selector, tolerance: float) -> Searc
     Only the trial's pool is used, and counts are of the whole training set.
     """
     folds, size = trial.folds(), len(trial.data.train)
-    everything = [fold.right(fold.everything, fold.seed) for fold in folds]
+    everything = [fold.as_given.right(fold.everything, fold.seed) for fold in folds]
     full = 100 * float(np.concatenate(everything).mean())
     tried: dict[int, tuple[float, float]] = {}
 
@@ -36,7 +36,8 @@ def smallest_budget(trial: Trial, selector: Selector, tolerance: float) -> Searc
             100.0 * right - 100.0 * fold.right(subset, fold.seed)
             for fold, subset, right in zip(folds, subsets, everything, strict=True)
         ]
-        loss, margin = tried[count] = float(np.concatenate(gaps).mean()), _margin(gaps)
+        by_group = [fold.by_group(own) for fold, own in zip(folds, gaps, strict=True)]
+        loss, margin = tried[count] = float(np.concatenate(gaps).mean()), _margin(by_group)
         log.info("  %s samples lose %.1f points, give or take %.1f", f"{count:,}", loss, margin)
         return loss + margin <= tolerance
 
@@ -64,7 +65,7 @@ def smallest_budget(trial: Trial, selector: Selector, tolerance: float) -> Searc
 
 
 def _margin(gaps: list[Array]) -> float:
-    """How far the final subset's loss may exceed the mean of these, one per fold and sample.
+    """How far the final subset's loss may exceed the mean of these, one per fold and group.
 
     The mean depends on which samples were scored. The final subset is also one more selection,
     and selections differ by as much as the folds do beyond what their samples explain.

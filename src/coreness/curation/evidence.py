@@ -1,19 +1,20 @@
 """Training on a subset and scoring unseen samples, to check a selection."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from coreness.curation.cleaning import Candidates
 from coreness.curation.results import ClassRecall, Difference, Scores, Verification
 from coreness.foundation.arrays import Array, group_members
 from coreness.numerics.intervals import difference_interval
 from coreness.numerics.logistic import fit_logistic
 from coreness.selectors import Selection, Selector
 from coreness.selectors.baselines import Random
-from coreness.selectors.request import Request
-from coreness.signals.base import ArraySignals
+from coreness.signals.base import ArraySignals, Signals
 from coreness.sources.splits import Data, Split, is_imbalanced
 
 log = logging.getLogger(__name__)
@@ -29,10 +30,16 @@ class Trial:
     data: Data
     features: Array
     groups: Array
-    """Near-duplicates share one."""
+    """Shared by samples that no split may part: near-duplicates, and the user's groups."""
     pool: Array
     held_out: Array
     seed: int
+    copies: Array | None = None
+    """Shared by near-duplicates alone, if that differs from `groups`."""
+    given: Array | None = None
+    """The labels before the user's decisions, if they differ."""
+    candidates_of: Callable[[Signals, Array], Candidates] | None = None
+    """Audits a pool, given its signals and positions. Without it, every sample is clean."""
 
     @classmethod
     def whole(cls, data: Data, features: Array, groups: Array, seed: int) -> "Trial":
@@ -40,16 +47,14 @@ class Trial:
         pool, held_out = np.split(np.arange(len(features)), [len(data.train)])
         return cls(data, features, groups, pool, held_out, seed)
 
-    @classmethod
-    def of(cls, data: Data, features: Array, groups: Array, seed: int) -> "Trial":
+    def scorable(self) -> "Trial":
         """On the input's own held-out samples, or else on a fifth of each training class."""
-        trial = cls.whole(data, features, groups, seed)
-        return trial if len(trial.held_out) else trial.folds()[0]
+        return self if len(self.held_out) else self.folds()[0]
 
     def folds(self) -> list["Trial"]:
         """Trials inside the pool that each hold out another fifth of it, class by class.
 
-        Near-duplicates are held out together. No fold takes the last sample of a class.
+        A group is held out together. No fold takes the last sample of a class.
         """
         labels = self.labels[self.pool]
         _, firsts, group_of = np.unique(
@@ -72,13 +77,14 @@ class Trial:
 
     @cached_property
     def scored(self) -> Array:
-        """One of each group of held-out samples that has no near-duplicate in the pool."""
+        """The held-out samples whose group is not in the pool, with one of each set of copies."""
         unseen = self.held_out[~np.isin(self.groups[self.held_out], self.groups[self.pool])]
-        scored = np.sort(unseen[np.unique(self.groups[unseen], return_index=True)[1]])
-        if len(scored) < 2:
+        copies = self.groups if self.copies is None else self.copies
+        scored = np.sort(unseen[np.unique(copies[unseen], return_index=True)[1]])
+        if len(np.unique(self.groups[scored])) < 2:
             raise ValueError(
                 "the set is too small to score a subset: fewer than two samples can be held out "
-                "that are not near-duplicates of others"
+                "that are neither near-duplicates of others nor in a group with them"
             )
         return scored
 
@@ -86,16 +92,41 @@ class Trial:
     def signals(self) -> ArraySignals:
         return ArraySignals(self.features[self.pool], self.labels[self.pool], None, self.seed)
 
+    @cached_property
+    def candidates(self) -> Candidates:
+        if self.candidates_of:
+            return self.candidates_of(self.signals, self.pool)
+        return Candidates(self.signals, np.zeros(len(self.pool), np.int64))
+
+    @cached_property
+    def as_given(self) -> "Trial":
+        """With nothing cleaned out of the pool, and under its labels as they came."""
+        trial = replace(self, candidates_of=None)
+        if self.given is not None:
+            labels = self.labels.copy()
+            labels[self.pool] = self.given[self.pool]
+            vars(trial)["labels"] = labels
+        return trial
+
+    def by_group(self, values: Array) -> Array:
+        """From a value for each scored sample on the last axis to one for each group, with the
+        same mean. A group's samples are right or wrong together, so they count as one draw."""
+        _, groups = np.unique(self.groups[self.scored], return_inverse=True)
+        sums = np.apply_along_axis(lambda own: np.bincount(groups, own), -1, values)
+        return sums * (sums.shape[-1] / len(groups))
+
     @property
     def everything(self) -> Selection:
         return Selection.of(np.arange(len(self.pool)))
 
     def select(self, selector: Selector, count: int | None, seed: int) -> Selection:
-        return selector.choose(Request(self.signals, count and count / len(self.pool), seed=seed))
+        return self.candidates.choose(selector, count and count / len(self.pool), seed)
 
     def count_for(self, fraction: float) -> int:
-        """That share of the pool, or more if there would not be one sample for each class."""
-        return max(len(self.data.class_names), round(fraction * len(self.pool)))
+        """That share of the pool, or more to hold the included samples and one of each class."""
+        include = self.candidates.include
+        others = len(np.setdiff1d(self.signals.labels, self.signals.labels[include]))
+        return max(len(include) + others, round(fraction * len(self.pool)))
 
     def right(
         self, selection: Selection, seed: int, model: str = "linear", device: str = ""
@@ -137,21 +168,24 @@ class Trial:
         return predictions
 
 
-def verify(trial: Trial, selection: Selection, model: str, device: str) -> Verification:
-    """Train on the selection, on random subsets of its size and on the whole pool."""
+def verify(
+    trial: Trial, selection: Selection, rivals: Trial, model: str, device: str
+) -> Verification:
+    """Train on the selection, on as many drawn from `rivals`, and on the whole pool."""
     runs, count = _PROBE_RUNS if model == "linear" else _NETWORK_RUNS, len(selection.indices)
     seeds = range(trial.seed, trial.seed + runs)
     log.info("Verifying with a %s model, on %s held-out samples", model, f"{len(trial.scored):,}")
     subsets = {
-        "subset": [selection] * (1 if model == "linear" else runs),  # the probe has no seed
-        "random": [trial.select(Random(), count, seed) for seed in seeds],
+        "subset": (trial, [selection] * (1 if model == "linear" else runs)),  # a probe has no seed
+        "random": (rivals, [rivals.select(Random(), count, seed) for seed in seeds]),
     }
-    if is_imbalanced(trial.data.class_sizes):
-        subsets["balanced_random"] = [trial.select(Random("equal"), count, s) for s in seeds]
-    subsets["everything"] = [trial.everything]
+    if is_imbalanced(trial.data.class_sizes) and rivals is trial:
+        balanced = [trial.select(Random("equal"), count, seed) for seed in seeds]
+        subsets["balanced_random"] = trial, balanced
+    subsets["everything"] = trial.as_given, [trial.everything]
     right = {
-        name: np.array([trial.right(*run, model, device) for run in zip(own, seeds, strict=False)])
-        for name, own in subsets.items()
+        name: np.array([on.right(*run, model, device) for run in zip(own, seeds, strict=False)])
+        for name, (on, own) in subsets.items()
     }
 
     classes, class_of, counts = np.unique(
@@ -166,7 +200,7 @@ def verify(trial: Trial, selection: Selection, model: str, device: str) -> Verif
         for label, members in zip(classes, group_members(class_of), strict=True)
     ]
     return Verification(
-        **vars(_scores(right, np.ones(len(class_of)))),
+        **vars(_scores(trial, right, np.ones(len(class_of)))),
         model=model,
         runs=runs,
         trained_on=count,
@@ -174,16 +208,18 @@ def verify(trial: Trial, selection: Selection, model: str, device: str) -> Verif
         scored=len(trial.scored),
         left_out_as_copies=len(trial.held_out) - len(trial.scored),
         own_held_out=bool(len(trial.data.test)),
-        balanced=_scores(right, counts.mean() / counts[class_of]),
+        balanced=_scores(trial, right, counts.mean() / counts[class_of]),
         classes=sorted(recalls, key=lambda own: (own.recall["subset"], -own.scored)),
     )
 
 
-def _scores(right: dict[str, Array], weights: Array) -> Scores:
+def _scores(trial: Trial, right: dict[str, Array], weights: Array) -> Scores:
     """From (runs, samples) of right or wrong for each subset, and weights with mean 1."""
 
     def against(name: str) -> Difference:
-        bounds = difference_interval(right["subset"], right[name], weights)
+        shares = trial.by_group(weights)
+        first, second = (trial.by_group(right[own] * weights) / shares for own in ("subset", name))
+        bounds = difference_interval(first, second, shares)
         return Difference(*(100 * value for value in bounds))
 
     return Scores(

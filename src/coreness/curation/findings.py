@@ -1,42 +1,138 @@
-"""What looks wrong in a user's input: copies, leaks between the splits, and labels."""
+"""The findings of an audit that the user has not decided yet."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from coreness.audit.labels import doubtful_labels
-from coreness.curation.results import Copies, DoubtfulLabel, Findings, Flaw, Leak, Sample
-from coreness.foundation.arrays import Array, group_members
-from coreness.signals.base import Signals
+from coreness.curation.inspection import Inspection
+from coreness.curation.options import FINDINGS
+from coreness.curation.results import (
+    AlikeClasses,
+    Copies,
+    DoubtfulLabel,
+    Findings,
+    Flaw,
+    Leak,
+    Outlier,
+    Sample,
+)
+from coreness.foundation.arrays import Array, Arrays, group_members
 from coreness.sources.samples import Samples
 
 
-def find_problems(samples: Samples, signals: Signals, neighbours: Array, groups: Array) -> Findings:
-    """`neighbours` and `groups` cover the training samples, then the held-out ones."""
-    data = samples.data
-    size = len(data.train)
-    rows = samples.rows
+def kinds_checked(audit: Inspection) -> list[str]:
+    """The kinds of finding that this source can have."""
+    possible = {
+        "leak": audit.held_out.any(),
+        "quality": audit.samples.marks is not None,
+        "unreadable": audit.samples.marks is not None,
+        "conflict": len(audit.samples.data.class_names) > 1,
+        **dict.fromkeys(("label", "outlier", "classes"), audit.judges_labels),
+    }
+    return [kind for kind in FINDINGS if possible.get(kind, True)]
 
-    def sample(row: int) -> Sample:
-        return Sample(row, samples.name(row), samples.labels[row])
 
-    def named(positions: Array) -> list[Sample]:
-        return [sample(row) for row in rows[positions].tolist()]
+def open_findings(audit: Inspection) -> Findings:
+    samples, decided = audit.samples, audit.decided
+    duplicates, conflicts = _copies(audit)
+    poor = np.flatnonzero((audit.flaws != "") & ~decided.is_settled(audit.rows, "quality"))
+    broken = np.array(list(samples.unreadable), np.int64)
+    broken = broken[~decided.is_settled(broken, "unreadable")].tolist()
+    return Findings(
+        duplicate=duplicates,
+        leak=_leaks(audit),
+        label=list(_labels(audit)),
+        unreadable=[Flaw([_sample(samples, row)], samples.unreadable[row]) for row in broken],
+        conflict=conflicts,
+        outlier=list(_outliers(audit)),
+        quality=[Flaw(_named(audit, [at]), str(audit.flaws[at])) for at in poor],
+        classes=list(_classes(audit)) if audit.judges_labels else [],
+    )
 
-    duplicates, leaks = [], []
-    shared = np.flatnonzero(np.bincount(groups)[groups] > 1)
-    for members in group_members(np.unique(groups[shared], return_inverse=True)[1]):
-        train, held_out = np.split(shared[members], [(shared[members] < size).sum()])
-        if len(train) > 1:
-            duplicates.append(Copies(named(train), int(rows[train[0]]), None))
-        if len(train) and len(held_out):
-            leaks.append(Leak(named(train), named(held_out), None, None))
 
-    wrong = []
-    if signals.has_rivals:
-        labels = np.concatenate([data.train.labels, data.test.labels])
-        doubted, rivals, shares = doubtful_labels(neighbours, labels, signals.margins)
-        wrong = [
-            DoubtfulLabel([own], data.class_names[rival], share, share)
-            for own, rival, share in zip(named(doubted), rivals, shares.tolist(), strict=True)
-        ]
-    unreadable = [Flaw([sample(row)], cause) for row, cause in samples.unreadable.items()]
-    return Findings(duplicates, leaks, wrong, unreadable, [], [], [], [])
+def _sample(samples: Samples, row: int) -> Sample:
+    return Sample(row, samples.name(row), samples.labels[row])
+
+
+def _named(audit: Inspection, positions: Any) -> list[Sample]:
+    return [_sample(audit.samples, row) for row in audit.rows[positions].tolist()]
+
+
+def _shared(audit: Inspection, groups: Array) -> Iterator[Array]:
+    """The positions in each group that has several, apart from dropped ones."""
+    sizes = np.bincount(groups, ~audit.dropped)
+    shared = np.flatnonzero((sizes[groups] > 1) & ~audit.dropped)
+    if len(shared):
+        numbers = np.unique(groups[shared], return_inverse=True)[1]
+        yield from (shared[members] for members in group_members(numbers))
+
+
+def _similarity(audit: Inspection, members: Array) -> float:
+    return round(float(audit.copies["similarity"][members].min()), 4)
+
+
+def _copies(audit: Inspection) -> tuple[list[Copies], list[Copies]]:
+    """The duplicates, and the copies whose labels disagree."""
+    merit, sets = audit.merit(audit.held_out), audit.samples.label_sets
+    settled = audit.decided.is_settled(audit.rows, "duplicate", "conflict")
+    duplicates: list[Copies] = []
+    conflicts: list[Copies] = []
+    for members in _shared(audit, audit.copies["groups"]):
+        held = audit.held_out[members]
+        labels = {frozenset(sets[row]) for row in audit.rows[members]} if sets else None
+        disagree = len(labels or set(audit.labels[members].tolist())) > 1
+        for part in [members] if disagree else [members[~held], members[held]]:
+            if len(part) > 1 and not settled[part].all():
+                keeper = part[np.lexsort((merit[part], settled[part], audit.held_out[part]))[-1]]
+                found = Copies(
+                    _named(audit, part), int(audit.rows[keeper]), _similarity(audit, part)
+                )
+                (conflicts if disagree else duplicates).append(found)
+    return _surest_first(duplicates), _surest_first(conflicts)
+
+
+def _leaks(audit: Inspection) -> list[Leak]:
+    settled, names = audit.decided.is_settled(audit.rows, "leak"), audit.samples.groups
+    leaks = []
+    for groups in (audit.groups, audit.copies["groups"]):
+        for members in _shared(audit, groups):
+            held = audit.held_out[members]
+            if held.any() and not settled[members[~held]].all():
+                train, held_out = _named(audit, members[~held]), _named(audit, members[held])
+                if names and groups is audit.groups:
+                    leaks.append(Leak(train, held_out, None, names[train[0].row]))
+                elif np.ptp(audit.groups[members]):  # otherwise their group is listed already
+                    leaks.append(Leak(train, held_out, _similarity(audit, members), None))
+    return _surest_first(leaks)
+
+
+def _surest_first(findings: list[Any]) -> list[Any]:
+    return sorted(findings, key=lambda own: -(own.similarity or 1))
+
+
+def _flagged(audit: Inspection, found: Arrays, score: str) -> list[int]:
+    positions = np.flatnonzero(found["flagged"] & audit.label_is_open)
+    return positions[np.argsort(-found[score][positions], kind="stable")].tolist()
+
+
+def _labels(audit: Inspection) -> Iterator[DoubtfulLabel]:
+    judged, names = audit.judged(audit.held_out), audit.samples.data.class_names
+    for at in _flagged(audit, judged, "doubt"):
+        votes, doubt = (round(float(judged[score][at]), 4) for score in ("votes", "doubt"))
+        suggested, held_out = names[judged["suggested"][at]], bool(audit.held_out[at])
+        yield DoubtfulLabel(_named(audit, [at]), suggested, votes, doubt, held_out)
+
+
+def _outliers(audit: Inspection) -> Iterator[Outlier]:
+    found = audit.outliers(audit.held_out)
+    for at in _flagged(audit, found, "score"):
+        yield Outlier(_named(audit, [at]), round(float(found["score"][at]), 4))
+
+
+def _classes(audit: Inspection) -> Iterator[AlikeClasses]:
+    data, found = audit.samples.data, audit.alike_classes
+    for pair, score in zip(found["pairs"].tolist(), found["scores"].tolist(), strict=True):
+        names = [data.class_names[own] for own in pair]
+        if frozenset(names) not in audit.decided.apart:
+            yield AlikeClasses(names, round(score, 4))

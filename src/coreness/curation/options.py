@@ -9,6 +9,8 @@ DEFAULT_SIZE, SMALL_SIZE = 196, 112
 THUMBNAIL = 64
 """The side in pixels of the images on the page, and of those that a verifying network sees."""
 DEFAULT_TOLERANCE = 1.0
+SUMMARY_LOG = "coreness.summary"
+"""The logger of what a run understood and wrote. A command prints it, even if it is quiet."""
 EXPORTS = ("copy", "symlink", "hardlink")
 FINDINGS = {
     "leak": ("leak between splits", "leaks between splits"),

@@ -1,203 +1,194 @@
-"""From a folder, a table, embeddings or a torch Dataset to a selection and its evidence."""
+"""From a user's source to its findings, a selection and the evidence for it."""
 
 import logging
+import os
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from coreness.audit.duplicates import duplicate_groups
 from coreness.curation.budget_search import smallest_budget
+from coreness.curation.cleaning import Candidates, Harm
+from coreness.curation.decided import Decided
+from coreness.curation.decisions import read_decisions
 from coreness.curation.evidence import Trial, verify
-from coreness.curation.features import choose_model, features_of, sized_for
-from coreness.curation.findings import find_problems
-from coreness.curation.options import THUMBNAIL, VERIFIERS, Keep, parse_keep
+from coreness.curation.findings import kinds_checked, open_findings
+from coreness.curation.identity import sample_ids
+from coreness.curation.inspection import Inspection, group_numbers
+from coreness.curation.intake import Intake, absolute
+from coreness.curation.options import SUMMARY_LOG
 from coreness.curation.output import Output
+from coreness.curation.plan import Plan
+from coreness.curation.reasons import reasons_by_row, tally
+from coreness.curation.results import Search, Verification
+from coreness.curation.review import Review
 from coreness.curation.saved import SavedSelection
+from coreness.curation.tables import selection_table
+from coreness.curation.wishes import Wishes
 from coreness.foundation.arrays import Array
-from coreness.foundation.checks import check_choice, check_device, check_range, check_whole
 from coreness.foundation.version import VERSION
 from coreness.numerics import gpu
-from coreness.selectors import SELECTORS, Selection, Selector
-from coreness.selectors.budget import total_budget
-from coreness.selectors.request import Request
+from coreness.selectors import Selection
 from coreness.selectors.rkcore import hierarchy_of
-from coreness.signals.neighbour_graph import cosine_neighbours
+from coreness.signals.base import Signals
 from coreness.signals.proxies import proxy_revisions
-from coreness.signals.stored import StoredSignals, derived
-from coreness.sources.listing import Reading
-from coreness.sources.opening import open_source, places_read
+from coreness.signals.stored import StoredSignals
+from coreness.sources.description import describe
 from coreness.sources.samples import Samples
-from coreness.storage.cache import Cache, default_cache
-from coreness.structure.hierarchy import Hierarchy
 
-log = logging.getLogger(__name__)
-
-File = str | PathLike[str]
+log, summary = logging.getLogger(__name__), logging.getLogger(SUMMARY_LOG)
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What to select, and how to check it."""
-
-    selector: Selector
-    budget: Keep
-    """None for the selector's default, or if `auto` is set."""
-    auto: bool
-    verifier: str | None
-    tolerance: float
-    seed: int
-    device: str
-
-    @classmethod
-    def checked(
-        cls,
-        keep: str | float | None,
-        method: str,
-        options: dict[str, Any],
-        verify: bool | str,
-        tolerance: float,
-        seed: int,
-        device: str,
-    ) -> "Plan":
-        budget = None if keep is None else parse_keep(keep)
-        auto = keep is not None and budget is None
-        selector = _selector(method, options, keep is not None, auto)
-        verifier = "linear" if verify is True else verify or None
-        check_choice("verify", verifier or "linear", VERIFIERS)
-        check_range("tolerance", tolerance, "[0, 100)")
-        check_whole("seed", seed, 0)
-        check_device(device)
-        return cls(selector, budget, auto, verifier, float(tolerance), seed, device)
-
-
-@dataclass(frozen=True)
-class Result:
-    """What is saved, and what else the page is drawn from."""
-
-    saved: SavedSelection
-    samples: Samples
-    features: Array
-    hierarchy: Hierarchy
-    selection: Selection
-    cache: Cache
-
-
-def curate(
-    source: Any,
-    labels: File | None,
-    skip_unreadable: bool,
-    model: File,
-    architecture: str | None,
-    size: int | None,
-    plan: Plan,
-    output: Output | None,
-) -> Result:
+def curate(intake: Intake, plan: Plan, output: Output | None) -> Review:
     """Read, embed, audit, select and verify. `output` is checked early, but not written."""
-    selector, seed, device = plan.selector, plan.seed, plan.device
-    proxy, cache = choose_model(str(model), architecture, size), default_cache()
-
-    labels_path = None if labels is None else absolute(labels)
-    samples = open_source(
-        source, Reading(labels_path, skip_unreadable=skip_unreadable), THUMBNAIL, cache
-    )
-    data, count = samples.data, len(samples.data.train)
-    log.info("Read %s samples in %s classes", f"{count:,}", f"{len(data.class_names):,}")
+    decisions = read_decisions(absolute(plan.decisions)) if plan.decisions else []
+    given = intake.samples()
+    understood, ids = describe(given), sample_ids(given)
     if output:
-        output.check_against(samples, [*places_read(source), *places_read(labels)])
-    fraction = None if plan.auto else _fraction(selector, plan.budget, samples)
+        files = plan.decisions, plan.include, plan.exclude
+        read = [absolute(file) for file in files if isinstance(file, str | os.PathLike)]
+        output.check_against(given, [*intake.places, *read])
+    decided = Decided.of(decisions, given, ids)
+    samples = decided.apply(given)
+    wishes = Wishes.of(samples, ids, plan.include, plan.exclude, plan.extend)
+    fraction = _checked_fraction(samples, decided, wishes, plan)
     if plan.verifier or plan.auto:
         _check_trainable(samples, plan)
+    for sentence in understood:
+        summary.info("%s", sentence)
 
-    proxy = sized_for(proxy, samples)
-    features = features_of(data, proxy, cache, device)
-    network = None if data.domain.embedded else proxy.network_settings()
+    features, network = intake.features(samples)
+    data = samples.data
     key = {"data": [data.train.fingerprint, data.test.fingerprint], "network": network}
-    signals = StoredSignals(features[:count], data.train.labels, seed, cache, key)
-    with gpu.using(device):
-        log.info("Looking for near-duplicates")
-        near = derived(cache, key | {"of": "neighbours"}, lambda: cosine_neighbours(features))
-        sketches = None if samples.marks is None else replace(samples.images, size=8)[samples.rows]  # type: ignore[type-var]
-        groups = duplicate_groups(near["found"], near["distances"], sketches)
+    train = np.arange(len(data.train))
+    signals = StoredSignals(features[: len(train)], data.train.labels, plan.seed, intake.cache, key)
+    run = _Run(Inspection(samples, features, network, decided, intake.cache), wishes, plan)
+    with gpu.using(intake.device):
+        candidates, trial = run.candidates(signals, train), run.trial(decided.apply(given, False))
+        search = run.search(trial)
+        if search:
+            count = min(search.count or len(train), len(candidates.cleaned(Harm.LEAK)))
+            fraction = max(count, trial.count_for(0)) / len(train)
+        selection = run.choose(candidates, fraction)
+        evidence = run.verification(trial, selection, fraction, intake.device)
+        hierarchy, findings = hierarchy_of(signals, None, None), open_findings(run.audit)
 
-        search = verification = None
-        trial = _trial(samples, features, groups, plan)
-        if plan.auto:
-            log.info("Looking for the smallest budget")
-            search = smallest_budget(trial, selector, plan.tolerance)
-            fraction = (search.count or count) / count
-        log.info("Selecting with %s", selector.name)
-        selection = selector.choose(Request(signals, fraction, seed=seed))
-        if plan.verifier:
-            tried = selection
-            if len(trial.pool) < count:
-                tried = trial.select(
-                    selector, trial.count_for(fraction) if fraction else None, seed
-                )
-            verification = verify(trial, tried, plan.verifier, device)
-
-        hierarchy = hierarchy_of(signals, None, None)
-    saved = SavedSelection(
-        _table(samples, selection, hierarchy),
-        {
-            "selector": selector.settings(),
-            "fraction": fraction,
-            "seed": seed,
-            "network": network,
-            "fingerprint": data.fingerprint,
-            "candidates": count,
-            "held_out": len(data.test),
-            "classes": len(data.class_names),
-            "split_depth": samples.split_depth,
-            "version": VERSION,
-            "revisions": {
-                "selector": selector.code,
-                **(proxy_revisions(network) if network else {}),
-            },
+    rows = run.audit.rows
+    kept = samples.held_out & samples.readable
+    kept[rows[selection.indices]], kept[list(decided.dropped)] = True, False
+    reasons = reasons_by_row(run.audit, wishes, candidates.harm, kept, plan.selector is not None)
+    settings: dict[str, Any] = {
+        "selector": plan.selector and plan.selector.settings(),
+        "fraction": fraction,
+        "seed": plan.seed,
+        "network": network,
+        "fingerprint": data.fingerprint,
+        "candidates": len(train),
+        "held_out": len(data.test),
+        "classes": len(data.class_names),
+        "split_depth": samples.split_depth,
+        "root": os.path.relpath(samples.root.resolve(), output.folder.resolve())
+        if output and samples.root
+        else None,
+        "understood": understood,
+        "checked": kinds_checked(run.audit),
+        "tally": tally(run.audit, wishes, candidates.harm, kept),
+        "version": VERSION,
+        "revisions": {
+            **({"selector": plan.selector.code} if plan.selector else {}),
+            **(proxy_revisions(network) if network else {}),
         },
-        find_problems(samples, signals, near["found"], groups),
-        verification,
-        search,
+    }
+    table = selection_table(samples, selection, hierarchy, reasons)
+    kept_ids = [ids[row] for row in rows[selection.indices].tolist()]
+    return Review(
+        title=intake.title,
+        saved=SavedSelection(table, settings, findings, evidence, search, kept_ids),
+        samples=samples,
+        features=features,
+        neighbours=run.audit.graph["found"],
+        hierarchy=hierarchy,
+        ids=ids,
+        kept=kept,
+        reasons=reasons,
+        decisions=decided.decisions,
+        cache=intake.cache,
+        key=key,
+        given=given,
     )
-    return Result(saved, samples, signals.features, hierarchy, selection, cache)
 
 
-def absolute(path: File) -> Path:
-    return Path(path).expanduser().absolute()
+@dataclass(frozen=True)
+class _Run:
+    audit: Inspection
+    wishes: Wishes
+    plan: Plan
+
+    def candidates(self, signals: Signals, pool: Array) -> Candidates:
+        """The audit of the training samples in `pool`, which learns nothing from the others."""
+        audit = self.audit
+        include, exclude, earlier = (own[audit.rows] for own in vars(self.wishes).values())
+        unseen = ~np.isin(np.arange(len(audit.rows)), pool)
+        harm = audit.harm(unseen, include | earlier, exclude)[pool]
+        wanted = include[pool] | (earlier[pool] & (harm < Harm.LEAK))
+        sets = audit.samples.label_sets
+        return Candidates(
+            signals, harm, np.flatnonzero(wanted), sets and [sets[row] for row in audit.rows[pool]]
+        )
+
+    def choose(self, candidates: Candidates, fraction: float | None) -> Selection:
+        if self.plan.selector:
+            log.info("Selecting with %s", self.plan.selector.name)
+            return candidates.choose(self.plan.selector, fraction, self.plan.seed)
+        return Selection.of(candidates.cleaned())
+
+    def trial(self, undecided: Samples) -> Trial:
+        """The search uses every training sample, apart from any that verifying sets aside."""
+        audit, data = self.audit, self.audit.samples.data
+        given = audit.labels.copy()
+        numbers = {name: number for number, name in enumerate(data.class_names)}
+        for at in np.flatnonzero(np.isin(audit.rows, list(audit.decided.relabelled))):
+            given[at] = numbers.get(str(undecided.labels[audit.rows[at]]), given[at])
+        trial = replace(
+            Trial.whole(data, audit.features, audit.together, self.plan.seed),
+            held_out=np.flatnonzero(audit.held_out & ~audit.dropped),
+            copies=audit.copies["groups"],
+            given=given,
+            candidates_of=self.candidates,
+        )
+        return trial.scorable() if self.plan.verifier else trial
+
+    def search(self, trial: Trial) -> Search | None:
+        if not (self.plan.auto and self.plan.selector):
+            return None
+        log.info("Looking for the smallest budget")
+        return smallest_budget(trial, self.plan.selector, self.plan.tolerance)
+
+    def verification(
+        self, trial: Trial, selection: Selection, fraction: float | None, device: str
+    ) -> Verification | None:
+        if not self.plan.verifier:
+            return None
+        if len(trial.pool) < len(trial.data.train):
+            share = fraction and trial.count_for(fraction) / len(trial.pool)
+            selection = self.choose(trial.candidates, share)
+        # A selector must beat a draw from the same clean samples, and cleaning one from all.
+        rivals = trial if self.plan.selector else trial.as_given
+        return verify(trial, selection, rivals, self.plan.verifier, device)
 
 
-def _selector(method: str, options: dict[str, Any], budgeted: bool, auto: bool) -> Selector:
-    selector = SELECTORS.make(method, options, "method")
-    if selector.needs_network or selector.synthetic:
-        why = "makes new images" if selector.synthetic else "needs a network trained on the images"
-        raise ValueError(f"{method} {why}, so it runs only in the coreness command")
-    if auto and selector.resolve_fraction(None) is None:
-        raise ValueError(f"keep auto tries every size, which {method} can't give")
-    if budgeted:
-        selector.resolve_fraction(1.0)  # some methods set their own size
-    return selector
-
-
-def _fraction(selector: Selector, budget: Keep, samples: Samples) -> float | None:
-    size, classes = len(samples.data.train), len(samples.data.class_names)
-    if isinstance(budget, int):
-        if not classes <= budget <= size:
-            raise ValueError(
-                f"keep {budget} is a count, and must be from {classes:,}, one for each class, "
-                f"to all {size:,} samples; for a share, write it as in 10%"
-            )
-        budget /= size
-    if (fraction := selector.resolve_fraction(budget)) is not None:
-        total_budget(fraction, size, classes)
-    return fraction
-
-
-def _trial(samples: Samples, features: Array, groups: Array, plan: Plan) -> Trial:
-    """The search uses every training sample, apart from any that verifying sets aside."""
-    make = Trial.of if plan.verifier else Trial.whole
-    return make(samples.data, features, groups, plan.seed)
+def _checked_fraction(
+    samples: Samples, decided: Decided, wishes: Wishes, plan: Plan
+) -> float | None:
+    train, classes = samples.data.train, len(samples.data.class_names)
+    dropped = np.isin(samples.rows[: len(train)], list(decided.dropped))
+    if (both := dropped & wishes.include[train.rows]).any():
+        name = samples.name(samples.rows[both.argmax()])
+        raise ValueError(f"{name} is in include, but a decision drops it")
+    if (dropped | wishes.exclude[train.rows]).all():
+        raise ValueError("every training sample is excluded or dropped")
+    wanted = train.labels[(wishes.include | wishes.earlier)[train.rows] & ~dropped]
+    return plan.fraction(len(train), classes, len(wanted) + classes - len(np.unique(wanted)))
 
 
 def _check_trainable(samples: Samples, plan: Plan) -> None:
@@ -207,29 +198,7 @@ def _check_trainable(samples: Samples, plan: Plan) -> None:
     if verifier not in (None, "linear") and data.domain.embedded:
         raise ValueError(f"verifying with {verifier} needs images, and these are embeddings")
     alone = np.arange(len(data.train) + len(data.test))
-    trial = _trial(samples, alone, alone, plan)
+    trial = replace(Trial.whole(data, alone, group_numbers(samples), plan.seed), copies=alone)
+    trial = trial.scorable() if verifier else trial
     for needed in [trial] * bool(verifier) + (trial.folds() if plan.auto else []):
         _ = needed.scored  # raises if there are too few
-
-
-def _table(samples: Samples, selection: Selection, hierarchy: Hierarchy) -> dict[str, list[Any]]:
-    """One row for each that a loader of the input would index."""
-    size, rows = samples.indexed, samples.data.train.rows
-    assert rows is not None
-
-    def column(values: Any, places: Any, elsewhere: Any) -> list[Any]:
-        cells = np.full(size, elsewhere, object)
-        cells[places] = np.asarray(values).tolist()
-        return cells.tolist()
-
-    kept = rows[selection.indices]
-    return {
-        **({"path": samples.names[:size]} if samples.names else {"index": list(range(size))}),
-        "label": samples.labels[:size],
-        "kept": column(1, kept, 0),
-        **{
-            name: column(getattr(hierarchy, name), rows, None)
-            for name in ("rank", "coreness", "round", "rd")
-        },
-        "weight": column(selection.weights, kept, 0.0),
-    }

@@ -42,6 +42,7 @@ class DoubtfulLabel(Finding):
     """The share of the sample's neighbours that have the suggested label."""
     doubt: float | None
     """From 0 to 1 for a label that is surely wrong. Formats 1 and 2 have none."""
+    is_held_out: bool
 
 
 @dataclass(frozen=True)

@@ -38,3 +38,13 @@ class Review:
     cache: Cache
     key: dict[str, Any]
     """Identifies the samples, labels and features, as `signals.stored.derived` needs."""
+    given: Samples | None = None
+    """With the labels as they came, if that differs."""
+
+    @property
+    def new_labels(self) -> dict[int, Any]:
+        """By row, the labels that decisions changed."""
+        pairs = enumerate(
+            zip(self.samples.labels, (self.given or self.samples).labels, strict=True)
+        )
+        return {row: new for row, (new, old) in pairs if new != old}

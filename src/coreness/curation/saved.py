@@ -23,11 +23,14 @@ class SavedSelection:
     """Which rows of an input were kept, and what was found on the way."""
 
     table: dict[str, list[Any]]
-    """Columns: path or index, label, kept, rank, coreness, round, rd and weight."""
+    """Columns: path or index, label, kept, rank, coreness, round, rd, weight and reason, and then
+    the source's split, group and other columns."""
     settings: dict[str, Any]
     problems: Findings
     evidence: Verification | None = None
     budget_search: Search | None = None
+    ids: list[str] | None = None
+    """The kept samples' contents, by which `extend` finds them. Formats 1 and 2 have none."""
 
     def __repr__(self) -> str:
         return f"SavedSelection({len(self.indices):,} of {len(self.table['kept']):,} kept)"
@@ -74,7 +77,7 @@ class SavedSelection:
         return np.array([places[parts] for parts in wanted], np.int64)
 
     def json(self) -> str:
-        names = "table", "settings", "findings", "verification", "search"
+        names = "table", "settings", "findings", "verification", "search", "ids"
         fields = {name: getattr(self, name) for name in names}
         return json.dumps({"format": FORMAT, **fields}, allow_nan=False) + "\n"
 
@@ -99,6 +102,7 @@ def load_selection(path: str | PathLike[str]) -> SavedSelection:
             _typed(Findings, fields["findings"]),
             _typed(Verification | None, fields["verification"]),
             _typed(Search | None, fields["search"]),
+            fields["ids"],
         )
     except FileNotFoundError:
         raise ValueError(f"there is no selection {file}") from None
@@ -118,7 +122,7 @@ def _upgrade_format_1(fields: dict[str, Any]) -> None:
 
 def _upgrade_format_2(fields: dict[str, Any]) -> None:
     """Add what format 3 has. The new kinds of finding were not looked for, as "checked" says."""
-    fields["format"] = 3
+    fields |= {"format": 3, "ids": None}
     found = fields["findings"]
     fields["settings"]["checked"] = list(found)
     for finding in found["duplicate"]:
@@ -126,7 +130,7 @@ def _upgrade_format_2(fields: dict[str, Any]) -> None:
     for finding in found["leak"]:
         finding |= {"similarity": None, "group": None}
     for finding in found["label"]:
-        finding["doubt"] = None
+        finding |= {"doubt": None, "is_held_out": False}
     found |= {"conflict": [], "outlier": [], "quality": [], "classes": []}
 
 

@@ -1,5 +1,6 @@
 """A selection in sentences, for the terminal and the report alike."""
 
+from coreness.curation.options import FINDINGS
 from coreness.curation.results import Difference, Scores, Search
 from coreness.curation.saved import SavedSelection
 
@@ -9,27 +10,78 @@ TRAINED_ON = {
     "balanced_random": "class-balanced Random",
     "everything": "everything",
 }
+_AFTER_CLEANING = {
+    "subset": "after cleaning",
+    "random": "with as many dropped at random",
+    "everything": "before cleaning",
+}
+_ASKED = {
+    "dropped": ("sample dropped", "samples dropped"),
+    "relabelled": ("sample relabelled", "samples relabelled"),
+    "merged": ("class merged into another", "classes merged into others"),
+    "included": ("sample included", "samples included"),
+    "excluded": ("sample excluded", "samples excluded"),
+}
+_LEFT_OUT = {
+    "leak": ("training sample that leaks", "training samples that leak"),
+    "copy": ("spare copy", "spare copies"),
+    "label": ("sample with a doubted label", "samples with a doubted label"),
+    "outlier": ("outlier", "outliers"),
+    "blank": ("blank image", "blank images"),
+}
 _WORST_CLASSES = 3
+
+
+def trained_on(saved: SavedSelection) -> dict[str, str]:
+    """What to call each of the sets that verifying trains on."""
+    return TRAINED_ON if saved.settings["selector"] else _AFTER_CLEANING
 
 
 def overview(saved: SavedSelection) -> list[str]:
     settings, kept = saved.settings, len(saved.indices)
-    size, method = settings["candidates"], settings["selector"]["name"]
-    lines = [
-        f"Kept {kept:,} of {size:,} samples ({100 * kept / size:.3g}%) "
-        f"in {_count(settings['classes'], 'class', 'classes')}, with {method}."
-    ]
+    size, classes = settings["candidates"], _count(settings["classes"], "class", "classes")
+    share = f"{kept:,} of {size:,} samples ({100 * kept / size:.3g}%) in {classes}"
+    if selector := settings["selector"]:
+        lines = [f"Kept {share}, with {selector['name']}."]
+    else:
+        lines = [f"The cleaned training set has {share}."]
     if saved.budget_search:
         lines += _search(saved.budget_search)
-    found = saved.problems
-    parts = [_count(len(found.duplicate), "group of near-duplicates", "groups of near-duplicates")]
-    if settings["held_out"]:
-        leaked = sum(len(leak.held_out) for leak in found.leak)
-        parts.append(_count(leaked, "train/val leak", "train/val leaks"))
-    parts.append(_count(len(found.label), "likely wrong label", "likely wrong labels"))
-    if found.unreadable:
-        parts.append(_count(len(found.unreadable), "unreadable image", "unreadable images"))
-    return [*lines, f"Found {', '.join(parts[:-1])} and {parts[-1]}."]
+    return [*lines, *_tally(settings.get("tally", {})), *_findings(saved)]
+
+
+def _findings(saved: SavedSelection) -> list[str]:
+    counts = {kind: len(getattr(saved.problems, kind)) for kind in FINDINGS}
+    found = [_count(count, *FINDINGS[kind]) for kind, count in counts.items() if count]
+    lines = [f"Found {_joined(found) or 'nothing that needs attention'}."]
+    if not saved.settings["held_out"]:
+        lines.append("Leaks were not looked for, as the input holds nothing out.")
+    if "label" not in saved.settings["checked"]:
+        lines.append("Labels were not checked. That takes one label each, and two classes or more.")
+    return lines
+
+
+def _tally(tally: dict[str, int]) -> list[str]:
+    def listed(words: dict[str, tuple[str, str]]) -> str:
+        return _joined([_count(tally[key], *own) for key, own in words.items() if tally.get(key)])
+
+    lines = []
+    if tally.get("earlier"):
+        left = tally["earlier"] - tally["stayed"]
+        why = f"; {left:,} now leak or were dropped" if left else ""
+        lines.append(f"Of the {tally['earlier']:,} kept earlier, {tally['stayed']:,} stay{why}.")
+    if asked := listed(_ASKED):
+        lines.append(f"As you asked: {asked}.")
+    if left_out := listed(_LEFT_OUT):
+        lines.append(f"Left out: {left_out}.")
+    if needed := tally.get("needed"):
+        flagged = _count(needed, "flagged sample is", "flagged samples are")
+        lines.append(f"{flagged} kept, because too few clean ones are left.")
+    return lines
+
+
+def _joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def _search(search: Search) -> list[str]:
@@ -54,19 +106,21 @@ def _search(search: Search) -> list[str]:
 def verdict(saved: SavedSelection) -> list[str]:
     if not (check := saved.evidence):
         return []
+    names = trained_on(saved)
+    compare = _comparisons if saved.settings["selector"] else _effects
     lines = [
         f"Accuracy of a {check.model} model on {check.scored:,} held-out samples: "
-        f"{_percentages(check.accuracy)}.",
-        *_comparisons(check),
+        f"{_percentages(check.accuracy, names)}.",
+        *compare(check),
     ]
     if check.balanced:
         lines.append(
             "Balanced accuracy, where every class counts equally: "
-            f"{_percentages(check.balanced.accuracy)}."
+            f"{_percentages(check.balanced.accuracy, names)}."
         )
         sizes = [own.scored for own in check.classes]
         if check.against_balanced_random or max(sizes) > min(sizes) + 1:
-            lines += _comparisons(check.balanced)
+            lines += compare(check.balanced)
         if absent := saved.settings["classes"] - len(sizes):
             lines.append(f"Not scored: {_count(absent, 'class', 'classes')} with nothing held out.")
     if not check.own_held_out:
@@ -75,8 +129,11 @@ def verdict(saved: SavedSelection) -> list[str]:
             f"the same way from {check.pool:,}, with the rest held out."
         )
     if copies := check.left_out_as_copies:
-        which = _count(copies, "held-out near-duplicate", "held-out near-duplicates")
-        lines.append(f"Not scored: {which} of other samples.")
+        which = _count(copies, "held-out sample", "held-out samples")
+        lines.append(f"Not scored: {which} with a near-copy elsewhere, or a group in training.")
+    if doubted := sum(own.is_held_out for own in saved.problems.label):
+        which = _count(doubted, "held-out label is", "held-out labels are")
+        lines.append(f"{which} doubted, and scored as given until you decide.")
     return lines
 
 
@@ -84,11 +141,12 @@ def worst_classes(saved: SavedSelection) -> list[str]:
     """For the terminal. The page has a longer table."""
     classes = saved.evidence.classes if saved.evidence else []
     worst = [
-        f"  {own.name} ({own.scored:,} scored): {_percentages(own.recall, 0)}"
+        f"  {own.name} ({own.scored:,} scored): {_percentages(own.recall, trained_on(saved), 0)}"
         for own in classes[:_WORST_CLASSES]
         if own.recall["subset"] < 100
     ]
-    heading = "The subset's worst classes, by the share of each that is labelled correctly:"
+    whose = "The subset's" if saved.settings["selector"] else "The cleaned set's"
+    heading = f"{whose} worst classes, by the share of each that is labelled correctly:"
     return [heading, *worst] if worst else []
 
 
@@ -106,6 +164,13 @@ def _comparisons(scores: Scores) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
+def _effects(scores: Scores) -> list[str]:
+    return [
+        f"  Cleaning changes it by {_points(scores.against_everything)}.",
+        f"  Against dropping as many at random: {_points(scores.against_random)}.",
+    ]
+
+
 def _outcome(difference: Difference, rival: str) -> str:
     if difference.low > 0:
         outcome = f"The subset beats {rival}"
@@ -120,8 +185,8 @@ def _outcome(difference: Difference, rival: str) -> str:
     return f"{outcome[0].upper()}{outcome[1:]}: {_points(difference)}."
 
 
-def _percentages(values: dict[str, float], digits: int = 1) -> str:
-    return ", ".join(f"{TRAINED_ON[name]} {value:.{digits}f}%" for name, value in values.items())
+def _percentages(values: dict[str, float], names: dict[str, str], digits: int = 1) -> str:
+    return ", ".join(f"{names[name]} {value:.{digits}f}%" for name, value in values.items())
 
 
 def _points(difference: Difference) -> str:

@@ -1,5 +1,6 @@
 """What a selector may know about the training set. There is no test split in here."""
 
+import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -208,7 +209,7 @@ class SubsetSignals(Signals):
         labels = whole.classes[whole.labels[rows]] if whole.has_labels else None
         super().__init__(labels, len(rows), whole.seed)
         self._whole, self._rows = whole, rows
-        self.has_history = whole.has_history
+        self.has_history, self.persistent = whole.has_history, whole.persistent
         if whole.has_logits:
             self.has_rivals = whole.has_rivals
 
@@ -249,6 +250,16 @@ class SubsetSignals(Signals):
 
     def _reseeded(self, seed: int) -> Signals:
         return SubsetSignals(self._whole._reseeded(seed), self._rows)
+
+    def _fetch(
+        self,
+        settings: dict[str, Any],
+        compute: Callable[[], Arrays],
+        from_pixels: bool,
+        enough: Callable[[Arrays], bool],
+    ) -> Arrays:
+        rows = hashlib.sha256(self._rows.astype("<i8").data).hexdigest()
+        return self._whole._fetch({"rows": rows, "of": settings}, compute, from_pixels, enough)
 
     def _rows_of(self, values: Array) -> Array:
         """Most signals are the features under another name, and one copy of those is enough."""

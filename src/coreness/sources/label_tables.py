@@ -38,7 +38,7 @@ def images_place(table: Path, reading: Reading) -> Path:
         return reading.images
     if table.name == "selection.csv":
         with suppress(OSError, ValueError, KeyError, TypeError):
-            root = Path(json.loads(table.with_suffix(".json").read_bytes())["settings"]["root"])
-            if root.exists():
+            saved = json.loads(table.with_suffix(".json").read_bytes())
+            if (root := (table.parent / saved["settings"]["root"]).resolve()).exists():
                 return root
     return table.parent

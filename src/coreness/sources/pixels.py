@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from coreness.foundation.arrays import Array
 from coreness.foundation.revisions import code_revision
@@ -26,6 +26,7 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TOO_LARGE = f"more than {PIXEL_LIMIT // 10**6} million pixels"
 _ORIENTATION, _BITS_PER_SAMPLE = 0x0112, 0x0102
 _PNG_DEPTH = 24
+_NEARLY_WHITE = 235
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -145,13 +146,15 @@ def _colours(values: Array) -> Array:
 
 
 def to_picture(image: Decoded, scales: dict[int, Scale]) -> Image.Image:
-    """Upright and in RGB, with transparency over white."""
+    """Upright and in RGB, with transparency over white, or over black for a white drawing."""
     picture = image.values
     if not isinstance(picture, Image.Image):
         picture = Image.fromarray(to_bytes(picture, scales))
     if picture.has_transparency_data:  # what lies under a transparent pixel is arbitrary
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        picture = picture.convert("RGBA")
+        seen = ImageStat.Stat(picture.convert("L"), picture.getchannel("A"))
+        behind = "black" if seen.sum[0] > _NEARLY_WHITE * seen.count[0] else "white"
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, behind), picture)
     picture = picture if picture.mode == "RGB" else picture.convert("RGB")
     return picture if image.turn is None else picture.transpose(image.turn)
 

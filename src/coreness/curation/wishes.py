@@ -1,0 +1,105 @@
+"""The samples that the user wants in a selection or out of it: include, exclude and extend."""
+
+import logging
+import os
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coreness.curation.identity import find_again
+from coreness.curation.intake import File, absolute
+from coreness.curation.saved import load_selection
+from coreness.foundation.arrays import Array, as_row_numbers
+from coreness.sources.samples import Samples
+from coreness.sources.table_text import read_headed, table_text
+from coreness.storage.files import valid_text
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """Each has one True or False for each row."""
+
+    include: Array
+    exclude: Array
+    earlier: Array
+    """Kept by the selection that is being extended, and not excluded."""
+
+    @classmethod
+    def of(
+        cls, samples: Samples, ids: list[str], include: Any, exclude: Any, extend: File | None
+    ) -> "Wishes":
+        rows = np.arange(len(ids))
+        wanted = np.isin(rows, _rows(samples, include, "include"))
+        unwanted = np.isin(rows, _rows(samples, exclude, "exclude"))
+        training = np.isin(rows, samples.rows) & ~samples.held_out
+        for fault, cause in (
+            (wanted & unwanted, "is in both include and exclude"),
+            (wanted & ~training, "is in include, but is held out, unlabelled or unreadable"),
+        ):
+            if fault.any():
+                raise ValueError(f"{samples.name(int(fault.argmax()))} {cause}")
+        earlier = np.isin(rows, _kept_earlier(samples, ids, absolute(extend)) if extend else [])
+        return cls(wanted, unwanted, earlier & training & ~unwanted)
+
+
+def _rows(samples: Samples, given: Any, option: str) -> Array | list[int]:
+    """From a file that lists samples, or from names, row numbers or a mask."""
+    if isinstance(given, str | os.PathLike):
+        given = _listed(absolute(given))
+    if given is None or not any(isinstance(own, str | os.PathLike) for own in given):
+        return as_row_numbers(given, len(samples.labels), option)
+    known = {_plain(samples.name(row)): row for row in range(len(samples.labels))}
+    if samples.names is None:
+        known |= {str(row): row for row in range(len(samples.labels))}
+
+    def row_of(name: Any) -> int | None:
+        if isinstance(name, Integral):
+            return int(as_row_numbers([name], len(samples.labels), option)[0])
+        row = known.get(_plain(os.fspath(name)))
+        if row is None and samples.root:  # a path that is absolute, or from the working directory
+            row = known.get(_plain(os.path.relpath(name, samples.root)))
+        return row
+
+    rows = [row_of(name) for name in given]
+    if unknown := [name for name, row in zip(given, rows, strict=True) if row is None]:
+        raise ValueError(
+            f"{option} names {len(unknown):,} samples that the source lacks, such as "
+            f"{unknown[0]}; its own are named like {samples.name(0)}"
+        )
+    return [row for row in rows if row is not None]
+
+
+def _plain(name: str) -> str:
+    return os.path.normpath(valid_text(name).replace("\\", "/"))
+
+
+def _listed(path: Path) -> list[str]:
+    """A table's column of paths or row numbers, or else one on each line."""
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    content, headings = path.read_bytes(), ["path", "sample", "index"]
+    if table := read_headed(path, content, headings):
+        place = next(i for i, own in enumerate(table.headings) if own.lower() in headings)
+        return [cells[place] for cells in table.rows if cells[place]]
+    return [line.strip() for line in table_text(path, content).splitlines() if line.strip()]
+
+
+def _kept_earlier(samples: Samples, ids: list[str], path: Path) -> list[int]:
+    """They are known by content, so that a rename or a new order of rows loses none."""
+    saved = load_selection(path)
+    names = saved.paths if "path" in saved.table else [f"sample {row}" for row in saved.indices]
+    earlier = list(zip(names, saved.ids or [""] * len(names), strict=True))
+    found = find_again(samples, ids, earlier, set())
+    if samples.names:  # a file that was edited still has its name
+        edited = [(name, "") for name, id in earlier if (name, id) not in found]
+        found |= find_again(samples, ids, edited, set())
+    if not found:
+        raise ValueError(f"{path} is not from this set: it kept {names[0]}, which is not here")
+    if gone := len(names) - len(found):
+        log.warning("Samples that %s kept, and that are no longer here: %s", path, f"{gone:,}")
+    return list(found.values())
