@@ -11,6 +11,7 @@ from coreness.foundation.version import VERSION as __version__
 if TYPE_CHECKING:
     from coreness.audit.label_scores import LabelScores, score_labels
     from coreness.commands.select_images import audit_images, select_images
+    from coreness.curation.embeddings import Embeddings, embed
     from coreness.curation.saved import SavedSelection, load_selection
     from coreness.labelling.choosing import choose_to_label
     from coreness.labelling.spreading import Guess, spread_labels
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 
 __all__ = [
+    "Embeddings",
     "Guess",
     "Hierarchy",
     "LabelScores",
@@ -30,6 +32,7 @@ __all__ = [
     "__version__",
     "audit_images",
     "choose_to_label",
+    "embed",
     "homogeneous_clusters",
     "load_selection",
     "peel",
@@ -41,6 +44,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Embeddings": "curation.embeddings",
     "Guess": "labelling.spreading",
     "Hierarchy": "structure.hierarchy",
     "LabelScores": "audit.label_scores",
@@ -49,6 +53,7 @@ _MODULES = {
     "Selection": "selectors",
     "audit_images": "commands.select_images",
     "choose_to_label": "labelling.choosing",
+    "embed": "curation.embeddings",
     "homogeneous_clusters": "structure.clusters",
     "load_selection": "curation.saved",
     "peel": "structure.peeling",

@@ -24,7 +24,7 @@ def test_the_table_the_saved_file_and_imagefolder_agree(select, photos):
     )
     assert "Embedding 42 of 42" in err
     rows, saved = rows_of(), coreness.load_selection("out")
-    assert list(rows[0]) == ["path", "label", "kept", "rank", "coreness", "round", "rd", "weight"]
+    assert ",".join(rows[0]) == "path,label,kept,rank,coreness,round,rd,weight,reason"
     assert [i for i, row in enumerate(rows) if row["kept"] == "1"] == saved.indices.tolist()
     assert sorted(int(row["rank"]) for row in rows[:12]) == list(range(12))
     assert saved.weights.mean() == pytest.approx(1)

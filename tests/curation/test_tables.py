@@ -46,3 +46,10 @@ def test_several_labels_are_written_so_that_they_are_read_again(select, photos):
     assert (first[0]["label"], first[0]["kept"]) == ('["n01", "a rare one"]', "1")
     assert select("out/selection.csv", "-k", "9", "--out", "second")[0] == 0
     assert rows_of("second/selection.csv") == first
+
+
+def test_saved_features_select_the_same_samples_as_the_images(select, photos):
+    assert select(photos, "-k", "9", "--save-features", "--method", "kcenter")[0] == 0
+    again = coreness.select_images("out/features.npz", 9, method="kcenter")
+    assert again.indices.tolist() == coreness.load_selection("out").indices.tolist()
+    assert again.settings["held_out"] == 6

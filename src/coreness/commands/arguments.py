@@ -77,6 +77,11 @@ def command_parser(name: str, usage: str, description: str, epilog: str) -> argp
         f"or {options.SMALL_SIZE} if most images are no larger)",
     )
     add("--device", metavar="NAME", help="auto (default), cpu, cuda, cuda:N or mps")
+    add("--precision", choices=("auto", "int8", "bf16", "fp32"), help="(default: auto)")
+    add("--launcher", choices=("local", "slurm"), help="embed in several processes or Slurm jobs")
+    add("--jobs", metavar="N", type=int, help="how many of them")
+    add("--slurm", metavar="KEY=VALUE", action="append", help="a setting, such as partition=gpu")
+    add("--save-features", action="store_true", help="also write features.npz, for other tools")
     return parser
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from coreness.curation.embeddings import FEATURES, Embeddings
 from coreness.curation.intake import File, Intake, absolute
 from coreness.curation.options import DEFAULT_METHOD, DEFAULT_TOLERANCE, EXPORTS, SUMMARY_LOG
 from coreness.curation.output import Output
@@ -36,6 +37,7 @@ def select_images(
     exclude: Any = None,
     extend: File | None = None,
     export: str | None = None,
+    save_features: bool = False,
     force: bool = False,
     seed: int = 0,
     **options: Any,
@@ -58,7 +60,7 @@ def select_images(
     plan = Plan.selecting(
         keep, method, options, verify=verify, tolerance=tolerance, seed=seed, **wishes
     )
-    return _run(Intake.of(source, **inputs), plan, out, export, force)
+    return _run(Intake.of(source, **inputs), plan, out, export, save_features, force)
 
 
 def audit_images(
@@ -68,6 +70,7 @@ def audit_images(
     verify: bool | str = False,
     decisions: File | None = None,
     export: str | None = None,
+    save_features: bool = False,
     force: bool = False,
     seed: int = 0,
     **inputs: Any,
@@ -78,24 +81,40 @@ def audit_images(
     clean training samples. The arguments are as in `select_images`.
     """
     inputs["skip_unreadable"] = True  # they are findings here
-    return _run(Intake.of(source, **inputs), Plan(verify, seed, decisions), out, export, force)
+    return _run(
+        Intake.of(source, **inputs),
+        Plan(verify, seed, decisions),
+        out,
+        export,
+        save_features,
+        force,
+    )
 
 
 def _run(
-    intake: Intake, plan: Plan, out: File | None, export: str | None, force: bool
+    intake: Intake,
+    plan: Plan,
+    out: File | None,
+    export: str | None,
+    save_features: bool,
+    force: bool,
 ) -> SavedSelection:
     check_choice("export", export or "copy", EXPORTS)
     if out is None:
-        if export:
-            raise ValueError("export needs out, the folder to write to")
+        if export or save_features:
+            raise ValueError("export and save_features need out, the folder to write to")
         return curate(intake, plan, None).saved
-    output = Output(absolute(out), export, force, SELECTION_FILES, mirror=plan.selector is None)
+    names = [*SELECTION_FILES, *[FEATURES] * save_features]
+    output = Output(absolute(out), export, force, names, mirror=plan.selector is None)
     output.check()
     review = curate(intake, plan, output)
     log.info("Writing %s", out)
     saved = review.saved
-    files = selection_tables(saved) | {FILE_NAME: saved.json()}
+    files: dict[str, str | bytes] = {**selection_tables(saved), FILE_NAME: saved.json()}
     files[REPORT] = report_page(review, output.folder)
+    if save_features:
+        samples, network = review.samples, saved.settings["network"]
+        files[FEATURES] = Embeddings.of(samples, samples.rows, review.features, network).to_bytes()
     given, rows = review.given or review.samples, np.flatnonzero(review.kept)
     for sentence in output.write(files, given, rows, review.new_labels):
         logging.getLogger(SUMMARY_LOG).info("%s", sentence)
