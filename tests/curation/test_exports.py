@@ -1,6 +1,5 @@
 """Held-out images, tables and new labels in an export."""
 
-import itertools
 import shutil
 import tarfile
 from pathlib import Path
@@ -55,6 +54,15 @@ def test_the_held_out_folder_is_guarded_as_the_output_is():
     Path("out-held-out/val/ant/4.png").unlink()
     export(samples, how=None, force=True)
     assert [path.name for path in Path("out-held-out").glob("[!.]*")] == ["notes.txt"]
+
+
+def test_held_out_images_whose_output_is_gone_are_replaced_if_the_source_has_them():
+    samples = read(write("set", FILES))
+    for _ in range(2):
+        export(samples)
+        shutil.rmtree("out")
+    with pytest.raises(ValueError, match="out-held-out is not empty"):
+        export(read(write("other", FILES | {"val/ant/4.png": 44})))
 
 
 def test_nothing_is_written_beside_the_working_directory(monkeypatch):
@@ -131,10 +139,10 @@ def test_an_output_writes_only_what_it_named_and_spares_the_users_file_there():
 
     run({"images/1.png": png(1), "images/2.png": png(2)})
     write("out", {"images/mine.png": 9})
-    for name, cause in zip(
-        ("b.txt", "images/../../b.txt", "images/mine.png"),
-        itertools.chain(["not among"] * 2, ["not from an earlier output"]),
-        strict=True,
+    for name, cause in (
+        ("b.txt", "not among"),
+        ("images/../../b.txt", "not among"),
+        ("images/mine.png", "not from an earlier output"),
     ):
         with pytest.raises(ValueError, match=cause):
             run({name: ""})

@@ -41,12 +41,12 @@ def write_images(root, names=NAMES):
 class Job:
     """The output's part of a run, on a selection that is given."""
 
-    def __init__(self, source):
-        self.source = source
+    def __init__(self, source, mirror=False):
+        self.source, self.mirror = source, mirror
         self.opened = open_source(source, Reading(), 8, Cache(Path("cache").absolute()))
 
     def start(self, out, export="copy", force=False):
-        started = Output(Path(out).absolute(), export, force, SELECTION_FILES)
+        started = Output(Path(out).absolute(), export, force, SELECTION_FILES, self.mirror)
         started.check()
         started.check_against(self.opened, [self.source])
         return started
@@ -149,6 +149,38 @@ def test_a_run_stopped_at_any_step_leaves_a_whole_output_and_goes_on(job, system
     assert seen == {False, True}
     with pytest.raises(ValueError, match="not empty"):
         job("out", NEW)
+
+
+@linux
+@pytest.mark.parametrize(
+    ("system", "mirror", "force"),
+    [("exchange", False, False), ("mount point", True, True)],
+    indirect=["system"],
+)
+def test_a_run_with_held_out_images_goes_on_after_a_kill(job, system, mirror, force, tmp_path):
+    names = ("train/a/1.png", "train/b/1.png", "val/a/1.png", "test/b/1.png")
+    job = Job(write_images(tmp_path / "split", names), mirror)
+    loaded = ["in/out/train", "in/out/val"] if mirror else ["in/out", "in/out-held-out/val"]
+
+    def prepare():
+        shutil.rmtree("in", ignore_errors=True)
+        if force:
+            job("in/out", (0, 3))
+        return [shown(folder) for folder in loaded]
+
+    old = prepare()
+    job("in/out", (0, 1, 2), force=force)
+    new, whole = [shown(folder) for folder in loaded], shown("in")
+    for step in itertools.count(0, 3 if force else 1):
+        prepare()
+        if not stopped_at(step, Killed, lambda: job("in/out", (0, 1, 2), force=force)):
+            break
+        for folder, *states in zip(loaded, old, new, strict=True):
+            if shown(folder) not in states:
+                with pytest.raises(FileNotFoundError):
+                    ImageFolder(folder)
+        job("in/out", (0, 1, 2), force=force)
+        assert (shown("in"), leftovers()) == (whole, set())
 
 
 @linux

@@ -64,7 +64,9 @@ class Output:
         export = self._export(samples, range(len(samples.labels)), {})
         targets = self._targets(dict.fromkeys(self._files, b""), export, samples)
         if self._beside and self._beside in targets:
-            self._beside.check(self.force or self._own.interrupted)
+            # After `rm -r OUT`, the same command must work without --force.
+            repeatable = self._own.interrupted or self._beside.holds_only_images_of(samples)
+            self._beside.check(self.force or repeatable)
         folders = _image_folders(listing)
         links = _links(folders) if any(target.earlier for target in targets) else []
         for place in (*inputs, *folders, *links):

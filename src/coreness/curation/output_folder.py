@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from coreness.curation.edited_files import irreplaceable
+from coreness.sources.common_names import is_image
 from coreness.sources.samples import Samples
 from coreness.sources.walking import holds_images
 from coreness.storage.output_mark import folders_above, is_litter, read_mark
@@ -33,7 +34,18 @@ class OutputFolder:
 
     def belongs_with(self, output: "OutputFolder") -> bool:
         """Whether it holds the held-out images of what is in `output` now."""
-        return bool(self.earlier and self.earlier.held_out and (output.earlier or self.interrupted))
+        if not self.earlier or not self.earlier.held_out:
+            return False
+        same_run = output.earlier is not None and output.earlier.run == self.earlier.run
+        return same_run or self.interrupted or output.interrupted
+
+    def holds_only_images_of(self, samples: Samples) -> bool:
+        """Whether an earlier run exported these held-out images, and so can do it again."""
+        if not self.earlier or not self.earlier.held_out or samples.marks is None:
+            return False
+        copies = (own for name, own in self.earlier.files.items() if own and is_image(name))
+        digests = {own.digest for own in copies if own.kind != "symlink"}
+        return digests <= set(samples.marks["digest"].tolist())
 
     def holds_users_images(self) -> bool:
         return (not self.earlier or self.earlier.shared) and holds_images(self.real)

@@ -170,6 +170,7 @@ def test_val_that_is_train_again_is_not_held_out():
         (ultralytics, "labels/train/1.txt", "2 0 0 1 1", "class 2, which is not among"),
         (ultralytics, "labels/train/1.txt", "0 0 0 1 1\ncar 0 0 1 1", r"1\.txt line 2 is not"),
         (ultralytics, "x.yaml", "train: gone\nnames: [car]", "names gone for train"),
+        (ultralytics, "x.yaml", "train: images\nnames: 3", "must list the classes"),
         (ultralytics, "y.yaml", "train: images\nnames: [car]", "several YOLO sets"),
         (roboflow_coco, "train/_annotations.coco.json", '{"images": [{"id"', "not whole JSON"),
         (roboflow_coco, "train/x.json", '{"images": [{"id": 1}], "categories": []}', "'file_name'"),
@@ -182,5 +183,16 @@ def test_faulty_annotations_get_their_cause(layout, name, text, cause):
 
 
 def test_class_folders_with_other_files_beside_the_images_stay_class_folders():
-    files = images("cat", "dog") | boxes("cat", "dog") | {"info.json": {"images": 4}}
-    assert read(write("set", files | {"a.yaml": "train: .\nepochs: 3"})).listing.form == "folder"
+    files = images("cat", "dog") | {"info.json": {"images": 4}}
+    classifying = write("classes", files | {"data.yaml": "train: gone\nnames: [cat, dog]"})
+    assert read(classifying, needs_labels=False).labels == ["cat", "cat", "cat", "dog"]
+    assert read(write("set", files | boxes("cat", "dog"))).listing.form == "folder"
+    assert read(write("set", {"classes.txt": "car\nbus"})).listing.form == "yolo"
+    assert read("set", layout="class").listing.form == "folder"
+
+
+def test_annotations_are_found_among_many_images_and_the_rest_is_counted():
+    files = {name.replace("_annotations.coco", "own"): own for name, own in roboflow_coco().items()}
+    samples = read(write("set", files | {f"valid/x{number}.png": "" for number in range(200)}))
+    assert seen(samples) == STREET
+    assert "200 images with no entry" in samples.notes[-1]

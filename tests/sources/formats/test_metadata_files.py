@@ -30,7 +30,7 @@ def test_metadata_gives_labels_splits_and_columns_and_is_exported(kind):
     files = IMAGES | {name: text for name, text in tables.items() if name.endswith(kind)}
     samples = read(write("set", files | {"train/9.png": 9}))
     assert seen(samples) == PETS
-    assert any("1 image that the metadata doesn't list" in note for note in samples.notes)
+    assert any("1 image with no entry in those files" in note for note in samples.notes)
     export(samples, [2], {3: "dog"})
     again = read("out")
     assert seen(again) == {0: PETS[0], 1: PETS[1], 3: ("test", "dog")}

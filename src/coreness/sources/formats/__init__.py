@@ -5,20 +5,22 @@ from pathlib import Path
 
 from coreness.sources.common_names import is_image, says_extra
 from coreness.sources.folders import list_paths
-from coreness.sources.formats import metadata_files
 from coreness.sources.formats.archives import Archives, archive_suffix
 from coreness.sources.formats.coco import coco_files, list_coco
+from coreness.sources.formats.metadata_files import list_metadata, metadata_among
 from coreness.sources.formats.parquet_sets import list_parquet, list_parquet_table
-from coreness.sources.formats.trees import FolderTree, Tree, file_of
+from coreness.sources.formats.records import unlisted_images
+from coreness.sources.formats.trees import FolderTree, Tree
 from coreness.sources.formats.webdataset_shards import list_shards
-from coreness.sources.formats.yolo import list_yolo
+from coreness.sources.formats.yolo import has_label_files, list_yolo
 from coreness.sources.label_tables import images_place, list_table
-from coreness.sources.listing import Listing, Reading
+from coreness.sources.listing import Listing, Reading, counted, some
 from coreness.sources.table_text import TABLE_SUFFIXES
 from coreness.sources.walking import files_under
 from coreness.storage.cache import Cache
 from coreness.storage.output_mark import INCOMPLETE, MARK
 
+_DESCRIPTIONS = (".parquet", ".json", ".jsonl", ".yaml", ".yml")
 _ILLUSTRATIONS = 5
 """The most images that may lie at the top of a folder of shards, as those of a README do."""
 
@@ -34,8 +36,12 @@ def list_format(path: Path, reading: Reading, cache: Cache) -> Listing | None:
         images = _tree_at(images_place(path, reading), cache)
         if not isinstance(images, Archives):
             return None
+        reading.refuse(("layout",), "a table")
         listing = list_table(path, reading, images.finder())
         return replace(listing, store=images.store(listing.store.names))
+    if suffix not in _DESCRIPTIONS:
+        return None
+    reading.refuse(("layout",), f"a {suffix} file")
     if suffix == ".json" and path.parent.name.lower() == "annotations":
         tree = FolderTree(path.parents[1])
     images = _tree_at(reading.images, cache) if reading.images else tree
@@ -47,13 +53,11 @@ def list_format(path: Path, reading: Reading, cache: Cache) -> Listing | None:
     if suffix == ".json":
         found, lack = list_coco(tree, files, images, reading), "COCO's images and categories"
     elif suffix == ".jsonl":
-        found = metadata_files.list_metadata(tree, files, images, reading)
+        found = list_metadata(tree, files, images, reading, given=True)
         lack = "a file_name on each line that leads to an image; see --path-column and --images"
-    elif suffix in (".yaml", ".yml"):
+    else:
         found = list_yolo(tree, files, reading)
         lack = "YOLO's names and train, with label files for the images"
-    else:
-        return None
     if found is None:
         raise ValueError(f"{path} needs {lack}")
     return found
@@ -69,7 +73,7 @@ def _list_folder(root: Path, reading: Reading, cache: Cache) -> Listing | None:
             return listing
         if any(map(archive_suffix, files)):
             return _list_archives(Archives(root, files, cache), reading, cache)
-    return _list_annotated(tree, survey, reading, cache)
+    return _list_annotated(tree, reading, cache, survey)
 
 
 def _files_if_no_images(root: Path) -> list[str]:
@@ -98,23 +102,34 @@ def _tree_at(place: Path, cache: Cache) -> Tree:
 
 
 def _list_annotated(
-    tree: Tree, survey: list[str], reading: Reading, cache: Cache
+    tree: Tree, reading: Reading, cache: Cache, survey: list[str]
 ) -> Listing | None:
-    if reading.layout:
+    """A survey may miss files, so it only decides whether to look at them all."""
+    yolo = has_label_files(tree, survey)
+    if reading.layout or not (yolo or coco_files(tree, survey) or metadata_among(survey)):
         return None
-    coco = coco_files(tree, survey)
-    metadata = [name for name in survey if file_of(name) in metadata_files.NAMES]
-    images = _tree_at(reading.images, cache) if reading.images and (coco or metadata) else tree
-    return (
-        (list_coco(tree, coco, images, reading) if coco else None)
-        or list_yolo(tree, survey, reading)
-        or (metadata_files.list_metadata(tree, metadata, images, reading) if metadata else None)
-    )
+    paths = tree.paths()
+    coco, metadata = coco_files(tree, paths), metadata_among(paths)
+    images = _tree_at(reading.images, cache) if reading.images else tree
+    try:
+        listing = (
+            (list_coco(tree, coco, images, reading) if coco else None)
+            or (list_yolo(tree, paths, reading) if yolo else None)
+            or (list_metadata(tree, metadata, images, reading) if metadata else None)
+        )
+    except ValueError as error:
+        raise ValueError(f"{error}. To read the folders and not that, pass --layout") from None
+    if listing and images is tree and (others := unlisted_images(paths, listing.entries)):
+        count = counted(len(others), "image")
+        listing.notes.append(f"Left out: {count} with no entry in those files: {some(others, 3)}.")
+    return listing
 
 
 def _list_archives(tree: Archives, reading: Reading, cache: Cache) -> Listing:
     paths = tree.paths()
-    listing = _list_annotated(tree, paths, reading, cache)
+    listing = _list_annotated(tree, reading, cache, paths)
+    if listing is None:
+        reading.refuse(("images",), "an archive of images")
     if listing is None and not reading.layout:
         listing = list_shards(tree, reading)
     if listing is None:

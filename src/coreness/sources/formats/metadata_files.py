@@ -5,10 +5,16 @@ import posixpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from coreness.sources.common_names import is_image, split_of
-from coreness.sources.formats.records import columns_of, file_splits, is_label_heading, read_records
+from coreness.sources.common_names import split_of
+from coreness.sources.formats.records import (
+    columns_of,
+    file_splits,
+    is_label_heading,
+    read_records,
+    unlisted_images,
+)
 from coreness.sources.formats.trees import Tree, file_of, folder_of
-from coreness.sources.listing import NONE, Listing, Reading, counted, some
+from coreness.sources.listing import NONE, Listing, Reading, some
 from coreness.sources.table_text import read_headed, table_text
 
 PATH = "file_name"
@@ -26,8 +32,17 @@ class MetadataOrigin(NamedTuple):
     in_class_folders: bool
 
 
-def list_metadata(tree: Tree, files: list[str], images: Tree, reading: Reading) -> Listing | None:
-    """None if the files are not such metadata, or add little to the images' class folders."""
+def metadata_among(paths: list[str]) -> list[str]:
+    return [name for name in paths if file_of(name) in NAMES]
+
+
+def list_metadata(
+    tree: Tree, files: list[str], images: Tree, reading: Reading, given: bool = False
+) -> Listing | None:
+    """None if the files are not such metadata, or list only some images of class folders.
+
+    A file that was `given` as the source is read even then.
+    """
     notes: list[str] = []
     path = reading.path_column or PATH
     records, names, splits = [], [], []
@@ -52,13 +67,8 @@ def list_metadata(tree: Tree, files: list[str], images: Tree, reading: Reading) 
     in_class_folders = all(
         f"/{label}/" in f"/{entry.name}" for entry in rows.entries for label in entry.labels
     ) and any(entry.labels for entry in rows.entries)
-    if unlisted := sorted(set(filter(is_image, images.paths())).difference(names)):
-        if in_class_folders and file_of(files[0]) == NAMES[0]:
-            return None
-        notes.append(
-            f"Left out: {counted(len(unlisted), 'image')} that the metadata doesn't list: "
-            f"{some(unlisted, 3)}."
-        )
+    if in_class_folders and not given and unlisted_images(tree.paths(), rows.entries):
+        return None
     members = [[records[row] for row in own] for own in rows.members]
     name = NAMES[files[0].endswith(".jsonl")]
     return Listing(

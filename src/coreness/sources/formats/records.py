@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from coreness.sources.columns import Rows, read_columns
-from coreness.sources.common_names import says_unlabelled, split_and_rest
+from coreness.sources.common_names import is_image, says_unlabelled, split_and_rest
 from coreness.sources.headings import LABEL_HEADINGS, RARER_LABEL_HEADINGS, plain
 from coreness.sources.listing import Entry, Reading, some
 
@@ -35,6 +35,10 @@ def file_splits(files: Sequence[str], reading: Reading, notes: list[str]) -> dic
         for file in others:
             del found[file]
     return {file: split or "train" for file, split in found.items()}
+
+
+def unlisted_images(paths: Iterable[str], entries: Iterable[Entry]) -> list[str]:
+    return sorted(set(filter(is_image, paths)).difference(entry.name for entry in entries))
 
 
 def is_label_heading(heading: str) -> bool:
@@ -90,6 +94,8 @@ def read_records(
     """
     if not names:
         raise ValueError(f"{source} lists no image")
+    if not columns and reading.needs_labels and not (are_paths or reading.label_pattern):
+        raise ValueError(f"{source} has images, but no column that could hold their labels")
     if label is None and not any(plain(heading) in LABEL_HEADINGS for heading in columns):
         nested = [own for own in columns if "." in own and is_label_heading(own)]
         label = nested[0] if len(nested) == 1 else None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from coreness.sources.common_names import is_general, says_masks, split_and_rest
+from coreness.sources.common_names import is_general, is_image, says_masks, split_and_rest
 from coreness.sources.image_search import ImageFinder
 from coreness.sources.stores import Files, Store
 from coreness.sources.walking import files_under, is_hidden
@@ -15,11 +15,9 @@ from coreness.storage.output_mark import MARK
 
 _DEPTH = 3
 _ENTRIES = 48
-"""How many entries of a sub-folder a survey looks at."""
+"""How many entries a survey looks at in what seems to be a class folder."""
 _FOLDERS = 12
-"""A folder with more sub-folders is taken to hold classes, and a survey enters only a few."""
-_AMONG_IMAGES = ["metadata.csv", "metadata.jsonl", "_annotations.coco.json", "annotations.json"]
-_AMONG_IMAGES += ["classes.txt", "_darknet.labels"]
+"""If a folder has more sub-folders, a survey enters only a few."""
 
 
 class Tree(ABC):
@@ -29,7 +27,7 @@ class Tree(ABC):
 
     @abstractmethod
     def survey(self) -> list[str]:
-        """Enough of the files to tell which format they have, at little cost."""
+        """Enough of the files other than images to tell which format they have, at little cost."""
 
     @abstractmethod
     def paths(self, folder: str = "") -> list[str]:
@@ -58,27 +56,25 @@ class FolderTree(Tree):
         self.root = root
 
     def survey(self) -> list[str]:
-        files, level = [], [""]
+        files, level = [], {"": True}
         for _ in range(_DEPTH + 1):
-            below: list[str] = []
-            for folder in level:
+            below: dict[str, bool] = {}
+            for folder, whole in islice(level.items(), _FOLDERS**2):
                 with suppress(OSError):  # it is reported if the folder is read in full
-                    inner, own = self._glance(folder)
+                    inner, own = self._glance(folder, whole)
                     files += own
-                    few = len(inner) <= _FOLDERS
-                    below += inner if few else {*inner[:2], *filter(_may_hold_parts, inner)}
-            level = sorted(below)[: _FOLDERS * 4]
-        return sorted(set(files))
+                    below |= dict.fromkeys(inner[: 2 if inner[_FOLDERS:] else None], not inner[2:])
+                    below |= dict.fromkeys(filter(_may_hold_parts, inner), True)
+            level = below
+        return sorted(files)
 
-    def _glance(self, folder: str) -> tuple[list[str], list[str]]:
+    def _glance(self, folder: str, whole: bool) -> tuple[list[str], list[str]]:
         if folder and self.has(folder + MARK):
             return [], []
         with os.scandir(self.root / folder) as found:
-            entries = list(islice(found, _ENTRIES if folder else None))
-        shown = [entry for entry in entries if not is_hidden(entry.name)]
+            others = [e for e in islice(found, None if whole else _ENTRIES) if not is_image(e.name)]
+        shown = [entry for entry in others if not is_hidden(entry.name)]
         files = [folder + entry.name for entry in shown if not entry.is_dir()]
-        if folder and len(entries) == _ENTRIES:
-            files += filter(self.has, (folder + name for name in _AMONG_IMAGES))
         return sorted(f"{folder}{entry.name}/" for entry in shown if entry.is_dir()), files
 
     def paths(self, folder: str = "") -> list[str]:

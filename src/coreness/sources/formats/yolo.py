@@ -14,6 +14,7 @@ from coreness.sources.table_text import table_text
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _OBJECT = re.compile(r"\s*(\d+)(?:\.0*)?(?:\s+[-+.\deE]+){4,}\s*")
 _LAST_IMAGES = re.compile(r"(.*/)?images/")
+_YAML = (".yaml", ".yml")
 _TRIED = 20
 
 
@@ -26,10 +27,10 @@ class YoloOrigin(NamedTuple):
     """What the YAML file holds, if there is one."""
 
 
-def yolo_settings(tree: Tree, files: list[str]) -> dict[str, dict[str, Any]]:
+def _settings(tree: Tree, files: list[str]) -> dict[str, dict[str, Any]]:
     """The YAML files that describe a YOLO set, with what they hold."""
     found = {}
-    for file in [name for name in files if name.lower().endswith((".yaml", ".yml"))][:_TRIED]:
+    for file in [name for name in files if name.lower().endswith(_YAML)][:_TRIED]:
         if re.search(rb"(?m)^\W*(names|nc)\W*:", content := tree.read(file)):
             import yaml
 
@@ -42,47 +43,47 @@ def yolo_settings(tree: Tree, files: list[str]) -> dict[str, dict[str, Any]]:
     return found
 
 
-def list_yolo(tree: Tree, survey: list[str], reading: Reading) -> Listing | None:
-    """None if there is no YOLO set, or if it has no label file at all."""
+def list_yolo(tree: Tree, files: list[str], reading: Reading) -> Listing | None:
+    """`files` has the set's YAML file or its file of names, if any. None if nothing has labels."""
     notes: list[str] = []
-    described = yolo_settings(tree, survey)
+    described = _settings(tree, files)
     if len(described) > 1:
         raise ValueError(f"{tree.root} has several YOLO sets; give one of {some(described)}")
     if described:
         ((file, settings),) = described.items()
-        names, images = _names(settings), list(_listed_images(tree, file, settings, notes))
-    elif _has_label_files(tree, survey):
-        file = next((name for name in survey if file_of(name) in _NAME_FILES), "")
-        lines = _text(tree, file).strip().splitlines() if file else []
-        names, settings = dict(enumerate(map(str.strip, lines))), {}
+        names = _names(tree, file, settings.get("names"))
+        images = list(_listed_images(tree, file, settings, notes))
+    elif has_label_files(tree, files):
+        file = next((name for name in files if file_of(name) in _NAME_FILES), "")
+        names, settings = _names(tree, file, file_of(file)), {}
         paths = list(filter(is_image, tree.paths()))
         splits = file_splits(sorted(set(map(folder_of, paths))), reading, notes)
         images = [(path, splits[folder_of(path)]) for path in paths if folder_of(path) in splits]
     else:
         return None
-    files = [next(filter(tree.has, _label_paths(name)), None) for name, _ in images]
-    if not any(files) and (reading.needs_labels or not described):
+    texts = [next(filter(tree.has, _label_paths(name)), None) for name, _ in images]
+    if not any(texts) and reading.needs_labels:
         return None
     options = ("path_column", "label_column", "split_column", "group_column", "label_pattern")
     reading.refuse((*options, "images"), "YOLO annotations")
 
-    ordered = tree.in_reading_order(dict.fromkeys(filter(None, files)))
+    ordered = tree.in_reading_order(dict.fromkeys(filter(None, texts)))
     labels = {name: _labels(tree, name, names) for name in ordered}
     # YOLO takes an image with no file for background, but a whole split has just no answers.
-    answered = {split for (_, split), own in zip(images, files, strict=True) if own}
+    answered = {split for (_, split), own in zip(images, texts, strict=True) if own}
     answered = answered if reading.needs_labels else set()
     entries = [
         Entry(name, labels[own] if own else (NO_OBJECTS,) * (split in answered), split)
-        for (name, split), own in zip(images, files, strict=True)
+        for (name, split), own in zip(images, texts, strict=True)
     ]
-    if bare := [e.name for e, own in zip(entries, files, strict=True) if e.labels and not own]:
+    if bare := [e.name for e, own in zip(entries, texts, strict=True) if e.labels and not own]:
         notes.append(
             f"With no label file, and so with no objects: {counted(len(bare), 'image')}, "
             f"such as {bare[0]}."
         )
     notes.insert(0, f"The classes are named in {file}." if names else "The classes are numbers.")
     store = tree.store([entry.name for entry in entries])
-    return Listing("yolo", store, entries, {}, notes, YoloOrigin(tree, files, names, settings))
+    return Listing("yolo", store, entries, {}, notes, YoloOrigin(tree, texts, names, settings))
 
 
 def objects_in(tree: Tree, file: str) -> Iterator[tuple[int, str]]:
@@ -110,10 +111,15 @@ def _text(tree: Tree, file: str) -> str:
     return table_text(tree.root / file, tree.read(file))
 
 
-def _names(settings: dict[str, Any]) -> dict[int, str]:
-    names = settings.get("names")
-    pairs = names.items() if isinstance(names, dict) else enumerate(names or [])
-    return {int(number): str(name) for number, name in pairs}
+def _names(tree: Tree, file: str, names: Any) -> dict[int, str]:
+    """From a list, a mapping from numbers, or the name of a text file beside `file`."""
+    if names and isinstance(names, str) and tree.has(folder_of(file) + names):
+        names = list(map(str.strip, _text(tree, folder_of(file) + names).strip().splitlines()))
+    if isinstance(names, list) or not names:
+        names = dict(enumerate(names or []))
+    if not isinstance(names, dict) or not all(str(number).isdecimal() for number in names):
+        raise ValueError(f"names in {tree.root / file} must list the classes, or number them")
+    return {int(number): str(name) for number, name in names.items()}
 
 
 def _label_paths(image: str) -> list[str]:
@@ -122,13 +128,14 @@ def _label_paths(image: str) -> list[str]:
     return [f"{found[1] or ''}labels/{beside[found.end() :]}", beside] if found else [beside]
 
 
-def _has_label_files(tree: Tree, survey: list[str]) -> bool:
+def has_label_files(tree: Tree, survey: list[str]) -> bool:
     """Class folders may have a text file beside each image too, but then no file of names."""
-    named = any(file_of(name) in _NAME_FILES for name in survey)
+    named = any(file_of(name) in _NAME_FILES or name.endswith(_YAML) for name in survey)
     texts = [own for own in survey if own.endswith(".txt") and (named or "/labels/" in f"/{own}")]
     tried = tree.in_reading_order(texts[:: len(texts) // _TRIED + 1])
-    starts = (tree.read(name, 1 << 16).partition(b"\n")[0] for name in tried)
-    return any(_OBJECT.fullmatch(start.decode("latin-1")) for start in starts)
+    starts = [tree.read(name, 1 << 16).partition(b"\n")[0].decode("latin-1") for name in tried]
+    backgrounds = named and not any(starts) and any("/labels/" in f"/{name}" for name in tried)
+    return backgrounds or any(map(_OBJECT.fullmatch, starts))
 
 
 def _listed_images(
