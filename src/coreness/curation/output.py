@@ -96,7 +96,7 @@ class Output:
 
     def write(
         self,
-        files: Mapping[str, str | bytes],
+        files: Mapping[str, Content],
         samples: Samples,
         rows: Iterable[int] = (),
         labels: Mapping[int, Any] | None = None,

@@ -20,13 +20,13 @@ _FORMS = {
 _CLASSES_SHOWN = 10
 
 
-def describe(samples: Samples) -> list[str]:
+def describe(samples: Samples, needs_labels: bool = True) -> list[str]:
     return [
         *_counts(samples),
-        *_classes(samples),
+        *(_classes(samples) if needs_labels or samples.labelled.any() else ()),
         *_groups(samples),
         *samples.notes,
-        *_unused(samples),
+        *_unused(samples, needs_labels),
     ]
 
 
@@ -88,9 +88,9 @@ def _groups(samples: Samples) -> list[str]:
     return sentences
 
 
-def _unused(samples: Samples) -> list[str]:
+def _unused(samples: Samples, needs_labels: bool) -> list[str]:
     sentences = []
-    if unlabelled := int((~samples.labelled).sum()):
+    if needs_labels and (unlabelled := int((~samples.labelled).sum())):
         sentences.append(
             f"Samples with no label, which are not trained on or scored: {unlabelled:,}."
         )

@@ -1,0 +1,1 @@
+"""What a person sees of a round of labelling: the page to label on, and the summary."""
