@@ -22,7 +22,7 @@ KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Shift": "\ue008", "Control": "\ue00
 KEYS |= {"Escape": "\ue00c", "Backspace": "\ue003", "Space": " "}
 KEYS |= {"Left": "\ue012", "Up": "\ue013", "Right": "\ue014", "Down": "\ue015"}
 
-_PATIENCE = 120
+_PATIENCE = 60
 _CHROMIUM_FLAGS = [
     "--headless",
     "--remote-debugging-pipe",

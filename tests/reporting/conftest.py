@@ -5,6 +5,11 @@ from functools import cache
 
 import pytest
 from browsers import PROGRAMS, is_installed, started
+from made_review import made_review
+
+from coreness.sources.listing import Reading
+from coreness.sources.opening import open_source
+from coreness.storage.cache import default_cache
 
 
 @pytest.fixture(scope="package")
@@ -33,3 +38,15 @@ def chromium(running):
 @pytest.fixture(params=PROGRAMS)
 def browser(request, running):
     yield from _lent(request.param, running)
+
+
+@pytest.fixture
+def made(photos, rng):
+    """Gives a `Review` of the photos, with as many made-up findings of each kind as are named."""
+
+    def review(**counts):
+        samples = open_source(photos, Reading(), 8, default_cache())
+        features = rng.normal(size=(len(samples.rows), 4)).astype("float32")
+        return made_review(samples, features, default_cache(), **counts)
+
+    return review

@@ -46,7 +46,7 @@ def overview(saved: SavedSelection) -> list[str]:
     else:
         lines = [f"The cleaned training set has {share}."]
     if saved.budget_search:
-        lines += _search(saved.budget_search)
+        lines += budget_sentences(saved.budget_search)
     return [*lines, *_tally(settings.get("tally", {})), *_findings(saved)]
 
 
@@ -84,7 +84,7 @@ def _joined(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def _search(search: Search) -> list[str]:
+def budget_sentences(search: Search) -> list[str]:
     goal = f"within {_count(search.tolerance, 'point', 'points')} of the full set's accuracy"
     lines = []
     if search.count:

@@ -7,39 +7,45 @@ import { pictureButton } from "./pictures.js";
 import { className, isHeldOut, labelText, nameOf, samples, sizeText } from "./set.js";
 import { decisionTag, tag } from "./tiles.js";
 import { button, classLink, whenDecided } from "./widgets.js";
-import { bytesText, percent } from "./words.js";
+import { bytesText, capital, percent } from "./words.js";
 
-const FIRST_SHOWN = 4;
+const FIRST_SHOWN = 5;
+const FIRST_OF_A_SIDE = 2;
 const MORE_SHOWN = 100;
 
-// `choose(choice)` decides this finding, and `box` is the checkbox that selects it.
-export function findingCard(finding, choose, box) {
-  const buttons = [...CHOICES[finding.kind], CLEAR].map((choice, place) =>
-    button("", () => choose(choice), {
-      class: place === 0 && "suggested",
+// `choose(choice)` decides this finding, and `box` is the checkbox that selects it. In the
+// large view, the arrow keys go through the rows `among`.
+export function findingCard(finding, choose, box, among) {
+  const choices = CHOICES[finding.kind];
+  const choiceButton = (choice, name) =>
+    button(choice.text, () => choose(choice), {
+      class: name,
       "data-key": choice.key,
       title: choice.key.toUpperCase(),
-    }),
-  );
+    });
+  const buttons = choices.map((choice, place) => choiceButton(choice, place === 0 && "suggested"));
+  const clear = choiceButton(CLEAR, "clear screen-only");
   const state = element("span", {});
   const card = element(
     "article",
     { class: "card", tabindex: -1 },
-    element("div", { class: "heading" }, box, element("h3", {}, headline(finding)), state),
-    evidence(finding),
+    element("div", { class: "heading" }, box, element("h3", {}, headline(finding)), clear),
+    evidence(finding, among),
     element("div", { class: "row choices screen-only" }, buttons),
+    finding.kind === "classes" && state,
   );
   return whenDecided(card, () => {
-    [...CHOICES[finding.kind], CLEAR].forEach((choice, place) => {
+    choices.forEach((choice, place) => {
       buttons[place].textContent = choice.textFor(finding);
     });
-    buttons.at(-1).hidden = !CLEAR.changes(finding).some(([key]) => progress.decisions.has(key));
+    clear.disabled = !CLEAR.changes(finding).some(([key]) => progress.decisions.has(key));
+    if (clear.disabled && document.activeElement === clear) card.focus();
     card.classList.toggle("decided", isDecided(finding));
     setChildren(state, finding.kind === "classes" && pairTag(finding));
   });
 }
 
-function headline(finding) {
+export function headline(finding) {
   const { kind, rows, similarity } = finding;
   const faint = (text) => element("span", { class: "note" }, ` ${text}`);
   const alike = similarity > 0 && faint(`similarity ${twoPlaces(similarity)}`);
@@ -50,12 +56,13 @@ function headline(finding) {
     return [`${number(rows.length)} copies: ${names}`, alike];
   }
   if (kind === "label") {
-    const votes = `${percent(finding.votes)} of neighbours agree`;
+    const votes = `${percent(finding.votes)} of neighbours say so`;
     const doubt = finding.doubt === null ? "" : `doubt ${twoPlaces(finding.doubt)}, `;
     return [`${names} → ${className(finding.suggested)}?`, faint(doubt + votes)];
   }
   if (kind === "classes") return [names, faint(`likeness ${twoPlaces(finding.score)}`)];
-  return kind === "outlier" ? [names, faint(`score ${finding.score.toFixed(2)}`)] : finding.cause;
+  if (kind === "outlier") return [`Unlike ${names}`, faint(`score ${finding.score.toFixed(2)}`)];
+  return [capital(finding.cause), faint(names)];
 }
 
 // Rounded down, so that 1.00 means all the way.
@@ -67,34 +74,27 @@ function pairTag(finding) {
   return choice && tag(text, `decision ${choice}`);
 }
 
-function evidence(finding) {
-  const { kind, rows } = finding;
-  const [given] = finding.classes;
-  const compared = {
-    label: [given, finding.suggested],
-    outlier: [given],
-    classes: finding.classes,
-  };
-  const strips = (compared[kind] ?? []).map(typicalStrip);
-  const sides =
-    kind === "leak" ? [rows.filter((row) => !isHeldOut(row)), rows.filter(isHeldOut)] : [];
-  if ("keeper" in finding)
-    sides.push([finding.keeper, ...rows.filter((r) => r !== finding.keeper)]);
-  const among = sides.length
-    ? sides.flat()
-    : [...rows, ...(compared[kind] ?? []).flatMap(typicalOf)];
+// A finding's rows as its card shows them: the best copy first, or one list for each split.
+export function sidesOf({ kind, rows, keeper }) {
+  if (kind === "leak") return [rows.filter((row) => !isHeldOut(row)), rows.filter(isHeldOut)];
+  return [keeper === undefined ? rows : [keeper, ...rows.filter((row) => row !== keeper)]];
+}
+
+function evidence(finding, among) {
+  const { kind, classes, suggested } = finding;
+  const compared = { label: [...classes, suggested], outlier: classes, classes }[kind];
+  const count = kind === "leak" ? FIRST_OF_A_SIDE : FIRST_SHOWN;
   return element(
     "div",
     { class: "evidence" },
-    (sides.length ? sides : [rows]).map((side) => subjects(finding, side, among)),
-    data.pictures && strips.length > 0 && element("div", { class: "typical" }, strips),
+    sidesOf(finding).map((side) => subjects(finding, side, among, count)),
+    data.pictures && compared && element("div", { class: "typical" }, compared.map(typicalStrip)),
   );
 }
 
-const typicalOf = (label) => data.typical[label] ?? [];
-
 function typicalStrip(label) {
-  const pictures = typicalOf(label).map((row) => pictureButton(row, typicalOf(label), 96));
+  const rows = data.typical[label] ?? [];
+  const pictures = rows.map((row) => pictureButton(row, rows, 96));
   return element(
     "figure",
     {},
@@ -103,7 +103,8 @@ function typicalStrip(label) {
   );
 }
 
-function subjects(finding, rows, among, count = FIRST_SHOWN) {
+function subjects(finding, rows, among, most) {
+  const count = rows.length > most + 1 ? most : rows.length;
   const rest = rows.slice(count);
   const more = button(`${number(rest.length)} more`, () => {
     const added = subjects(finding, rest, among, MORE_SHOWN).flat().filter(Boolean);
@@ -146,7 +147,7 @@ function subject(finding, row, among) {
     setChildren(
       tags,
       (kind === "leak" || isHeldOut(row)) && tag(samples.splits[samples.split[row]]),
-      decisionTag(decision, kind) ?? (suggested && tag("suggested", "chosen")),
+      decisionTag(decision, kind) ?? (suggested && tag("best", "chosen")),
     );
   });
 }

@@ -57,8 +57,8 @@ export const CHOICES = {
     choice("h", "Drop from held-out", dropSide(true)),
     choice("k", "Keep all", keepAll),
   ],
-  conflict: [choice("a", "Keep the suggested", keepOne, keepOneText), ...COPIES],
-  duplicate: [choice("a", "Keep the suggested", keepOne), ...COPIES],
+  conflict: [choice("a", "Keep best", keepOne, keepOneText), ...COPIES],
+  duplicate: [choice("a", "Keep best", keepOne), ...COPIES],
   label: [
     choice(
       "a",

@@ -13,7 +13,7 @@ export function chooseClass(likely, chosen) {
     const closeness = ({ name, label }) =>
       4 * (name.toLowerCase() === text) +
       2 * name.toLowerCase().startsWith(text) +
-      likely.includes(label);
+      (likely.includes(label) ? 1 / (1 + likely.indexOf(label)) : 0);
     const found = classes.filter((own) => own.name.toLowerCase().includes(text));
     found.sort((a, b) => closeness(b) - closeness(a));
     const buttons = found.slice(0, MOST_OFFERED).map(({ name, label }) => {

@@ -13,7 +13,10 @@ function lineCells({ key, earlier, row, sample, decision, label, finding }) {
   const ofClasses = { keep: `keep apart from ${label}`, relabel: `merge into ${label}` };
   const words = finding === "classes" ? ofClasses : { relabel: `relabel as ${label}` };
   const face = data.pictures && row !== undefined && pictureButton(row, [row], 32);
-  const takeBack = () => decide([[key, earlier ? ["withdrawn"] : null]]);
+  const takeBack = (event) => {
+    event.target.closest(".list").focus({ preventScroll: true });
+    decide([[key, earlier ? ["withdrawn"] : null]]);
+  };
   return [
     element("span", { class: "named" }, face, sample),
     tag(words[decision] ?? decision, `decision ${decision}`),

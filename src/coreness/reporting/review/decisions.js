@@ -22,7 +22,9 @@ const storage = openStorage(`coreness decisions ${data.decisions.key}`, STORAGE_
   onProblem(sentence) {
     progress.problem = sentence;
   },
-  onChange: restore,
+  onChange(stored) {
+    if (!progress.problem) restore(stored); // otherwise this tab has decisions that nothing else has
+  },
 });
 
 export function restoreDecisions() {

@@ -2,11 +2,11 @@
 
 import { data, element, number } from "../pages/dom.js";
 import { currentFilters } from "./address.js";
-import { findingCard } from "./cards.js";
+import { findingCard, sidesOf } from "./cards.js";
 import { CHOICES, CLEAR, choiceByKey } from "./choices.js";
 import { chooseClass } from "./chooser.js";
 import { decide, isDecided } from "./decisions.js";
-import { className, classNamed, countedKind, kinds, nameOf, neighboursOf, samples } from "./set.js";
+import { className, classNamed, countedKind, kinds, likelyLabels, nameOf } from "./set.js";
 import { button, contains, link, note, pagedList, whenDecided } from "./widgets.js";
 import { KIND_WORDS } from "./words.js";
 
@@ -23,8 +23,8 @@ export function findingsView() {
   const { list } = desk;
   const narrowed = filters.class ?? (filters.row && nameOf(filters.row));
   const states = [
-    ["", "Open and decided"],
-    ["open", "Open"],
+    ["", "Decided or not"],
+    ["open", "Undecided"],
     ["decided", "Decided"],
   ];
   const nodes = [
@@ -58,14 +58,14 @@ function kindPill(kind, current) {
   const pill = link("findings", { kind }, KIND_WORDS[kind][0], count);
   if (current) pill.setAttribute("aria-current", "page");
   return whenDecided(pill, () => {
-    count.textContent = openCount(kind) ? `${number(openCount(kind))} open` : "✓";
+    count.textContent = openCount(kind) ? `${number(openCount(kind))} left` : "✓";
   });
 }
 
 function keyHints(kind) {
   const hint = (key, text) => element("span", {}, element("kbd", {}, key), ` ${text} `);
-  const others = CHOICES[kind].slice(1).map((own) => hint(own.key, own.text.toLowerCase()));
-  const hints = [hint("← →", "move"), hint("a", "accept"), others, hint("x", "select")];
+  const choices = CHOICES[kind].map((own) => hint(own.key, own.text.toLowerCase()));
+  const hints = [hint("← →", "move"), choices, hint("x", "select")];
   return element("p", { class: "note hints screen-only" }, hints, hint("↵", "enlarge"));
 }
 
@@ -94,13 +94,14 @@ function reviewDesk(kind) {
     queueMicrotask(showSelection);
     return matching(kind, filters);
   };
-  const list = pagedList(CARDS_ON_A_PAGE, find, (shown) => {
+  const list = pagedList(CARDS_ON_A_PAGE, find, (shown, all) => {
+    const among = all.flatMap(sidesOf).flat();
     cards.clear();
     for (const finding of shown) {
       const onclick = (event) => toggle(finding, event.shiftKey);
       const attributes = { type: "checkbox", class: "screen-only", "aria-label": "Select" };
       const box = element("input", { ...attributes, checked: selected.has(finding), onclick });
-      const card = findingCard(finding, (choice) => apply(choice, [finding]), box);
+      const card = findingCard(finding, (choice) => apply(choice, [finding]), box, among);
       cards.set(finding, card);
     }
     return element("div", { class: `cards ${kind}` }, [...cards.values()]);
@@ -113,8 +114,7 @@ function reviewDesk(kind) {
     };
     if (choice.key !== "r") return finish();
     const [{ rows, classes }] = findings;
-    const likely = rows.length > 1 ? classes : neighboursOf(rows[0]).map((r) => samples.label[r]);
-    chooseClass(likely, finish);
+    chooseClass(rows.length > 1 ? classes : likelyLabels(rows[0]), finish);
   }
 
   function toggle(finding, extend) {
@@ -147,8 +147,8 @@ function reviewDesk(kind) {
     "div",
     { class: "row selection screen-only" },
     element("span", { class: "note" }, "Select"),
-    button("Open on this page", () => select(openOf(cards.keys())), { id: "select-page" }),
-    button("All open", () => select(openOf(list.items)), { id: "select-open" }),
+    button("Undecided on this page", () => select(openOf(cards.keys())), { id: "select-page" }),
+    button("All undecided", () => select(openOf(list.items)), { id: "select-open" }),
     button("All", () => select(list.items), { id: "select-all" }),
     button("None", () => select([])),
     bulk,

@@ -15,10 +15,12 @@ from coreness.signals.stored import derived
 EXTENT = 4095
 """Both coordinates are whole numbers from 0 to this."""
 
-_PULLS, _PUSHES = 8, 2
-_VISITS, _FEWEST_ROUNDS, _MOST_ROUNDS = 3_000_000, 10, 200
+_PULLS, _PUSHES = 6, 3
+_VISITS, _FEWEST_ROUNDS, _MOST_ROUNDS = 2_500_000, 10, 200
 _SAMPLE = 2000
 _START_SPREAD = 4.0
+_REST = 0.2
+"""Neighbours that are closer than this push, so that a tight cluster doesn't shrink to one dot."""
 
 
 def map_points(review: Review) -> Array:
@@ -62,7 +64,8 @@ def _move(points: Array, near: Array, others: Array, step: np.float32) -> None:
             if j < 0:
                 continue
             dx, dy = points[j, 0] - x, points[j, 1] - y
-            pull = step / (1 + dx * dx + dy * dy)
+            square = dx * dx + dy * dy
+            pull = step * (1 - _REST / np.sqrt(square + 1e-6)) / (2 + square)
             x, y = x + pull * dx, y + pull * dy
             points[j, 0] -= pull * dx
             points[j, 1] -= pull * dy

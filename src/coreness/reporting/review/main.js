@@ -1,6 +1,6 @@
 // Shows the view that the address names, and runs the bar at the foot of the page.
 
-import { $, counted, data, isTyping, setChildren } from "../pages/dom.js";
+import { $, counted, data, isTyping, number, setChildren } from "../pages/dom.js";
 import { currentView } from "./address.js";
 import { classesView, classView } from "./classes.js";
 import { decisionsView } from "./decided.js";
@@ -9,7 +9,7 @@ import { findingsView } from "./findings.js";
 import { samplesView } from "./gallery.js";
 import { mapView } from "./map.js";
 import { overviewView } from "./overview.js";
-import { allRows, classes, noun } from "./set.js";
+import { allRows, classes, isHeldOut, noun } from "./set.js";
 import { showLarge } from "./viewer.js";
 import { link } from "./widgets.js";
 import { capital } from "./words.js";
@@ -66,7 +66,10 @@ function onKey(event) {
   event.preventDefault();
 }
 
-const summary = [counted(allRows.length, noun), counted(classes.length, "class", "classes")];
+const heldOut = allRows.filter(isHeldOut).length;
+const size =
+  counted(allRows.length, noun) + (heldOut ? `, ${number(heldOut)} of them held out` : "");
+const summary = [size, counted(classes.length, "class", "classes")];
 $("title").textContent = data.title;
 $("subtitle").textContent = [data.audit ? "Audit" : "Selection", data.date, ...summary].join(" · ");
 $("save").textContent = `Save ${data.decisions.file}`;

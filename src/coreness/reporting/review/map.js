@@ -39,16 +39,18 @@ function colourings(own) {
   };
 }
 
-// The largest classes' names, each at the member that is nearest to the class's median.
+// The largest classes' names, each at the top of the half of the class that lies closest together.
 function classNames(first) {
   const largest = [...classes].sort((a, b) => b.rows.length - a.rows.length).slice(0, MOST_NAMES);
   return [...new Set([first, ...largest])].flatMap((own) => {
     const rows = own?.rows.filter((row) => samples.x[row] >= 0);
     if (!rows?.length) return [];
-    const median = (values) => Int16Array.from(rows, (row) => values[row]).sort()[rows.length >> 1];
-    const [x, y] = [median(samples.x), median(samples.y)];
+    const median = (valueFor) => Float64Array.from(rows, valueFor).sort()[rows.length >> 1];
+    const [x, y] = [median((row) => samples.x[row]), median((row) => samples.y[row])];
     const distance = (row) => Math.hypot(samples.x[row] - x, samples.y[row] - y);
-    const row = rows.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+    const reach = median(distance);
+    const inner = rows.filter((row) => distance(row) <= reach);
+    const row = inner.reduce((a, b) => (samples.y[b] < samples.y[a] ? b : a));
     return [{ row, node: classLink(own.label) }];
   });
 }

@@ -1,13 +1,13 @@
 // The first view: what was kept, what needs attention, and the evidence.
 
-import { data, element, number } from "../pages/dom.js";
+import { counted, data, element, number } from "../pages/dom.js";
 import { addressOf } from "./address.js";
 import { budgetCurve } from "./charts.js";
 import { byTrouble, classTable } from "./classes.js";
 import { openCount } from "./findings.js";
 import { setMap } from "./map.js";
 import { picture } from "./pictures.js";
-import { allRows, classes, countedKind, kinds, noun, samples } from "./set.js";
+import { allRows, classes, countedKind, isChosen, kinds, noun, samples } from "./set.js";
 import { classLink, link, note, panel, shareBar, table, whenDecided } from "./widgets.js";
 import { capital, KIND_WORDS, percent } from "./words.js";
 
@@ -19,37 +19,27 @@ const paragraphs = (lines) =>
   lines.map((line) => element("p", { class: line.startsWith(" ") && "detail" }, line));
 
 export function overviewView() {
-  const [headline, ...more] = data.outcome;
   const total = classes.reduce((sum, own) => sum + own.training, 0);
+  const kept = allRows.filter(isChosen).length;
+  const share = `${number(kept)} of ${counted(total, `training ${noun}`)} (${percent(kept / total)})`;
   const troubled = classes.filter((own) => own.flagged).sort(byTrouble);
+  const { search, verdict, recalls } = data;
+  const panels = [
+    attention(),
+    panel("Map", setMap({})),
+    panel("What was kept, and why", reasonTable()),
+    search &&
+      panel(
+        `A budget of ${counted(kept, noun)}`,
+        paragraphs(search.sentences),
+        search.curve.length > 0 && budgetCurve(search, total),
+      ),
+    verdict.length > 0 && panel("Accuracy", paragraphs(verdict)),
+    recalls && panel("Classes with the worst recall", recallTable()),
+  ];
   const nodes = [
-    element("p", { class: "headline" }, headline),
-    element(
-      "div",
-      { class: "columns" },
-      element("div", {}, attention(), panel("What was kept, and why", reasonTable())),
-      element("div", {}, panel("Map", setMap({}))),
-    ),
-    (more.length > 0 || data.search) &&
-      panel(
-        data.search ? "The budget" : "Notes",
-        element(
-          "div",
-          { class: "columns" },
-          element("div", {}, paragraphs(more)),
-          data.search?.curve.length > 0 && budgetCurve(data.search, total),
-        ),
-      ),
-    data.verdict.length > 0 &&
-      panel(
-        "Accuracy",
-        element(
-          "div",
-          { class: "columns" },
-          element("div", { id: "verdict" }, paragraphs(data.verdict)),
-          data.recalls && recallTable(),
-        ),
-      ),
+    element("p", { class: "headline" }, data.audit ? `Cleaning keeps ${share}.` : `Kept ${share}.`),
+    element("div", { class: "panels" }, panels),
     troubled.length > 0 &&
       panel(
         "Classes with the most trouble",
@@ -123,6 +113,6 @@ function recallTable() {
     "div",
     { id: "recalls" },
     table(["Class", "Scored", ...data.recalls.trainedOn.map(capital)], rows),
-    note(`The worst classes by recall: the share of their held-out ${noun}s labelled correctly.`),
+    note(`Recall is the share of a class's held-out ${noun}s that are labelled correctly.`),
   );
 }

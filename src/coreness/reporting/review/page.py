@@ -16,7 +16,7 @@ from coreness.reporting.pages.document import page_html
 from coreness.reporting.review.columns import columns_of, texts
 from coreness.reporting.review.originals import originals_of
 from coreness.reporting.review.pictures import embedded_pictures
-from coreness.reporting.sentences import TRAINED_ON, overview, verdict
+from coreness.reporting.sentences import budget_sentences, trained_on, verdict
 from coreness.storage.keys import digest
 
 _TYPICAL = 3
@@ -32,16 +32,16 @@ def report_page(review: Review, folder: Path | None = None) -> str:
     ranked = _from_the_core(review, {row for all in flagged for rows in all for row in rows})
     typical = [rows[:_TYPICAL].tolist() for rows in ranked]
     originals = originals_of(review.samples, folder)
+    search = saved.budget_search
     earlier = [texts(own) for own in review.decisions]
     [title] = texts([review.title])
     content = {
         "title": title,
         "date": f"{datetime.now():%Y-%m-%d %H:%M}",
         "audit": not saved.settings.get("selector"),
-        "outcome": texts(overview(saved)),
         "verdict": texts(verdict(saved)),
         "about": texts(_about(saved.settings)),
-        "search": saved.budget_search and asdict(saved.budget_search),
+        "search": search and asdict(search) | {"sentences": budget_sentences(search)},
         "recalls": _recalls(review, numbers),
         "kinds": {k: FINDINGS[k] for k in FINDINGS if k in saved.settings["checked"] or found[k]},
         "findings": findings,
@@ -84,7 +84,7 @@ def _recalls(review: Review, numbers: dict[str, int]) -> dict[str, Any] | None:
     if not (evidence := review.saved.evidence) or not evidence.classes:
         return None
     return {
-        "trainedOn": [TRAINED_ON[name] for name in evidence.accuracy],
+        "trainedOn": [trained_on(review.saved)[name] for name in evidence.accuracy],
         "classes": [
             [numbers[own.name], own.scored, [own.recall[n] for n in evidence.accuracy]]
             for own in evidence.classes
@@ -96,4 +96,8 @@ def _about(settings: dict[str, Any]) -> list[str]:
     network = settings["network"]
     # A model may be a file, whose folder is nobody else's business.
     features = Path(network["model"]).name if network else "the given embeddings"
-    return [*settings["understood"], f"Features: {features}. coreness {settings['version']}."]
+    method = f" Method: {settings['selector']['name']}." if settings["selector"] else ""
+    return [
+        *settings["understood"],
+        f"Features: {features}.{method} coreness {settings['version']}.",
+    ]

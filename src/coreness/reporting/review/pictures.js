@@ -50,10 +50,10 @@ export function picture(row, side, onReduced = () => {}) {
   const onload = () => {
     // A file of another size is not the one that the findings are about.
     if (image.naturalWidth !== width || image.naturalHeight !== height) reduced();
-    else image.style.backgroundImage = "";
+    else image.style.background = "";
   };
   const image = element("img", { alt: "", style, loading: "lazy", onload, onerror: reduced, src });
-  if (thumbnail) image.style.backgroundImage = `url(${thumbnail})`;
+  if (thumbnail) image.style.background = `url(${thumbnail}) 0 0 / 100% 100%`;
   frame.append(image);
   return frame;
 }

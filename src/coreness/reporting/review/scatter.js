@@ -22,7 +22,7 @@ export function scatter(rows, xs, ys, names, { onPick, onHover }) {
   let frame = 0;
 
   // The map is stretched to fill the canvas.
-  const unit = (length) => (0.94 * view.zoom * length) / EXTENT;
+  const unit = (length) => (0.92 * view.zoom * length) / EXTENT;
   const left = (row) => view.width / 2 + (xs[row] - view.x) * unit(view.width);
   const top = (row) => view.height / 2 + (ys[row] - view.y) * unit(view.height);
 
@@ -36,7 +36,7 @@ export function scatter(rows, xs, ys, names, { onPick, onHover }) {
     const image = new ImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);
     const spacing = Math.sqrt((view.width * view.height * view.zoom) / rows.length);
-    const radius = ratio * Math.min(4, Math.max(0.7, spacing / 5));
+    const radius = ratio * Math.min(4, Math.max(0.8, spacing / 7));
     const [edge, disc] = [Math.ceil(radius), discOffsets(radius, width)];
     for (const place of order) {
       const x = Math.round(left(rows[place]) * ratio);
@@ -54,7 +54,7 @@ export function scatter(rows, xs, ys, names, { onPick, onHover }) {
     for (const { row, node: name } of names) {
       const [x, y, half] = [left(row), top(row), 8 + 3.3 * Math.min(name.textContent.length, 22)];
       const inside = x > 0 && x < view.width && y > 0 && y < view.height;
-      const clash = (own) => Math.abs(own.x - x) < own.half + half && Math.abs(own.y - y) < 22;
+      const clash = (own) => Math.abs(own.x - x) < own.half + half && Math.abs(own.y - y) < 17;
       name.hidden = !inside || taken.some(clash);
       if (!name.hidden) taken.push({ x, y, half });
       const shifted = Math.min(Math.max(x, half), view.width - half);

@@ -20,6 +20,13 @@ export function neighboursOf(row) {
   return samples.neighbours.slice(row * each, (row + 1) * each).filter((other) => other >= 0);
 }
 
+// The labels that a row might have in place of its own, the likeliest first.
+export function likelyLabels(row) {
+  const suggested = findingsOf.get(row)?.flatMap((finding) => finding.suggested ?? []) ?? [];
+  const near = neighboursOf(row).map((other) => samples.label[other]);
+  return [...suggested, ...near].filter((label) => label !== samples.label[row]);
+}
+
 // The findings that each flagged row is part of.
 export const findingsOf = new Map();
 for (const kind of kinds) {

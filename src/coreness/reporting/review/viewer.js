@@ -1,6 +1,7 @@
 // One sample, large, with all that is known of it.
 
-import { $, counted, data, element, isTyping, number, setChildren } from "../pages/dom.js";
+import { $, data, element, isTyping, number, setChildren } from "../pages/dom.js";
+import { headline } from "./cards.js";
 import { labelled } from "./choices.js";
 import { chooseClass } from "./chooser.js";
 import { decide, decisionOf, sampleKey } from "./decisions.js";
@@ -11,9 +12,9 @@ import {
   isHeldOut,
   kinds,
   labelText,
+  likelyLabels,
   nameOf,
   neighboursOf,
-  noun,
   samples,
   sizeText,
 } from "./set.js";
@@ -67,19 +68,25 @@ export function showLarge({ row, among }) {
 function facts(row) {
   const own = classes[samples.label[row]];
   const bytes = samples.sizes?.bytes[row];
-  const found = [...new Set(findingsOf.get(row)?.map(({ kind }) => kind))];
+  const found = findingsOf.get(row)?.map((finding) => {
+    const { kind } = finding;
+    return element(
+      "p",
+      {},
+      link("findings", { kind, row }, KIND_WORDS[kind][0]),
+      ": ",
+      headline(finding),
+    );
+  });
   const pairs = {
     Label: samples.several[row] ? labelText(row) : classLink(samples.label[row]),
     Split: isHeldOut(row) && samples.splits[samples.split[row]],
     Group: samples.groups?.[row],
     Size: samples.sizes?.width[row] && `${sizeText(row)}${bytes ? `, ${bytesText(bytes)}` : ""}`,
     Kept: `${samples.kept[row] ? "Yes" : "No"}: ${samples.reasons[samples.reason[row]]}`,
-    Findings:
-      found.length &&
-      found.map((kind) => [link("findings", { kind, row }, KIND_WORDS[kind][0]), " "]),
+    Findings: found,
     Coreness: samples.rank[row] >= 0 && [
-      `${samples.coreness[row]}. It ranks ${number(samples.rank[row] + 1)} of `,
-      `${counted(own.training, `training ${noun}`)} in its class.`,
+      `${samples.coreness[row]}, rank ${number(samples.rank[row] + 1)} of ${number(own.training)}`,
       note(CORENESS),
     ],
   };
@@ -95,11 +102,10 @@ function facts(row) {
 function sampleActions(row) {
   const cleared = kinds.map((kind) => [sampleKey(kind, row), null]);
   const set = (decision) => decide([...cleared, [sampleKey("", row), decision]]);
-  const likely = neighboursOf(row).map((other) => samples.label[other]);
   return {
     k: () => set(["keep"]),
     d: () => set(["drop"]),
-    r: () => chooseClass(likely, (label) => set(labelled(row, label))),
+    r: () => chooseClass(likelyLabels(row), (label) => set(labelled(row, label))),
     c: () => set(null),
   };
 }

@@ -90,7 +90,10 @@ export function pagedList(size, find, draw) {
   function search(placeholder) {
     const value = currentFilters().find ?? "";
     const attributes = { type: "search", placeholder, "aria-label": placeholder, value };
-    return element("input", { ...attributes, oninput: filterBy("find") });
+    const onkeydown = ({ key }) => {
+      if (key === "Enter") node.focus({ preventScroll: true });
+    };
+    return element("input", { ...attributes, oninput: filterBy("find"), onkeydown });
   }
 
   function menu(name, title, options) {

@@ -4,8 +4,8 @@ import { noun } from "./set.js";
 
 // For each kind of finding: a short name, what a flagged sample is called, and what it means.
 export const KIND_WORDS = {
-  leak: ["Leaks", "leak", `Held-out ${noun}s that training gives away. They inflate accuracy.`],
-  conflict: ["Conflicts", "conflict", "Copies that carry different labels."],
+  leak: ["Leaks", "leak", `Training has seen these held-out ${noun}s, which inflates accuracy.`],
+  conflict: ["Conflicts", "conflict", "At most one of the labels can be right."],
   duplicate: ["Duplicates", "duplicate", "Copies of one another. One of each is enough."],
   label: ["Labels", "label?", `These ${noun}s look like another class.`],
   outlier: ["Outliers", "outlier", `These ${noun}s look like no class.`],
