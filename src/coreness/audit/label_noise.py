@@ -11,12 +11,12 @@ from coreness.foundation.arrays import Array, as_float32
 
 _CLEAR_IN_CLASS, _CLEAR_IN_SET = 0.4, 0.3
 _LEAST_RATE = 0.01
-_CLASS_PRIOR = 20  # a class's own rate takes over from the set's after about so many clear rows
+_CLASS_PRIOR = 100  # a class's own rate takes over from the set's after about so many clear rows
 _SPREAD_PRIORS = (5, 20, 80, 320, 1280)
-_SHARPER, _MORE_OFTEN = 1.3, 0.75
+_SHARPER, _MORE_OFTEN = 1.3, 1.0
 _OWN_ERRORS = 0.02  # a lower rate among the clear rows may be the classifier's own errors
 _LEAN_OF_PEOPLE, _LEAN_OF_OWN_ERRORS = 0.12, 0.02
-_RARE = 20
+_RARE = 10
 _FITTED_ROWS = 8000
 
 
