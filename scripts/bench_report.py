@@ -38,14 +38,14 @@ _ACTIONS = {
     "map": "location.hash = 'map'",
     "findings": "location.hash = 'findings?kind=label'",
     "decide_one": "document.querySelector('.card .suggested').click()",
-    "decide_all": "['#select-all', '.bulk button'].map(q => document.querySelector(q).click())",
+    "decide_all": "['#select-open', '.bulk button'].map(q => document.querySelector(q).click())",
     "enlarge": "document.querySelector('.card .picture').click()",
 }
 
 
 def large_review(folder: Path, cache: Cache) -> Review:
     if not (done := folder / "written").exists():
-        for row, pixels in enumerate(load(DATASETS["cifar10"]()).train.images):
+        for row, pixels in enumerate(np.asarray(load(DATASETS["cifar10"]()).train.images)):
             path = folder / "images" / f"class {row % CLASSES}" / f"{row}.png"
             path.parent.mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels).save(path, compress_level=1)

@@ -4,7 +4,7 @@ import { element, number, svgElement } from "../pages/dom.js";
 import { isChosen, neighboursOf, noun, samples } from "./set.js";
 import { legend, note } from "./widgets.js";
 
-export const COLOURS = { kept: "#2f7bf5", other: "#a3adbb", held: "#e0a030", flagged: "#e8404f" };
+export const COLOURS = { kept: "#2f7bf5", other: "#8591a299", held: "#e0a030", flagged: "#e8404f" };
 
 const PLOT = { left: 52, right: 428, top: 12, bottom: 172 };
 const MOST_BINS = 30;

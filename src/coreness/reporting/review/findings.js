@@ -141,16 +141,17 @@ function reviewDesk(kind) {
     [...CHOICES[kind], CLEAR].map((choice) =>
       button(choice.text, () => applyToSelected(choice), { "data-key": choice.key }),
     ),
+    button("Cancel", () => select([])),
   );
-  const openOf = (findings) => [...findings].filter((finding) => !isDecided(finding));
+  // Decided findings are selected together only when the filter asks for them.
+  const openOf = (findings) =>
+    [...findings].filter((own) => currentFilters().state === "decided" || !isDecided(own));
   const bulkBar = element(
     "div",
     { class: "row selection screen-only" },
     element("span", { class: "note" }, "Select"),
-    button("Undecided on this page", () => select(openOf(cards.keys())), { id: "select-page" }),
-    button("All undecided", () => select(openOf(list.items)), { id: "select-open" }),
-    button("All", () => select(list.items), { id: "select-all" }),
-    button("None", () => select([])),
+    button("This page", () => select(openOf(cards.keys())), { id: "select-page" }),
+    button("All pages", () => select(openOf(list.items)), { id: "select-open" }),
     bulk,
   );
 
@@ -180,6 +181,7 @@ function reviewDesk(kind) {
     else if (choice && current) apply(choice, [current], () => focusOn(place + (choice !== CLEAR)));
     else if (choice) focusOn(place);
     else if (key.toLowerCase() === "x" && current) toggle(current, shiftKey);
+    else if (key === "Escape") select([]);
     else if (key === "Enter" && target === card) card.querySelector(".picture")?.click();
     else return false;
     return true;

@@ -64,7 +64,7 @@ export function setMap(filters, onColouring = () => {}) {
     onHover: (row) => setChildren(peek, row !== null && [picture(row, 128), note(labelText(row))]),
   });
   plot.node.append(peek);
-  const key = element("div", { class: "grow" });
+  const key = element("div", { class: "key" });
   const colourBy = (name) => {
     const parts = options[name];
     const partOf = placed.map((row) => parts.findIndex(([, , test]) => test(row)));

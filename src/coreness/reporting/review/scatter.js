@@ -135,7 +135,7 @@ export function scatter(rows, xs, ys, names, { onPick, onHover }) {
   };
   new ResizeObserver(draw).observe(canvas);
 
-  // `cssColours` has one such as "#2f7bf5" for each of `rows`.
+  // `cssColours` has one such as "#2f7bf5" or "#8591a299" for each of `rows`.
   function paint(cssColours) {
     const packed = new Map([...new Set(cssColours)].map((colour) => [colour, asPixel(colour)]));
     colours = cssColours.map((colour) => packed.get(colour));
@@ -147,7 +147,7 @@ export function scatter(rows, xs, ys, names, { onPick, onHover }) {
 
 function asPixel(colour) {
   const channels = colour.match(/\w\w/g).map((digits) => Number.parseInt(digits, 16));
-  return new Uint32Array(Uint8Array.of(...channels, 255).buffer)[0];
+  return new Uint32Array(Uint8Array.of(...channels, 255).slice(0, 4).buffer)[0];
 }
 
 function discOffsets(radius, width) {

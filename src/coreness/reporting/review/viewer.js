@@ -20,7 +20,7 @@ import {
 } from "./set.js";
 import { decisionTag, tile } from "./tiles.js";
 import { button, classLink, link, note, whenDecided } from "./widgets.js";
-import { bytesText, CORENESS, KIND_WORDS } from "./words.js";
+import { bytesText, CORENESS } from "./words.js";
 
 export function showLarge({ row, among }) {
   const dialog = $("viewer");
@@ -70,13 +70,7 @@ function facts(row) {
   const bytes = samples.sizes?.bytes[row];
   const found = findingsOf.get(row)?.map((finding) => {
     const { kind } = finding;
-    return element(
-      "p",
-      {},
-      link("findings", { kind, row }, KIND_WORDS[kind][0]),
-      ": ",
-      headline(finding),
-    );
+    return element("p", {}, link("findings", { kind, row }, headline(finding)));
   });
   const pairs = {
     Label: samples.several[row] ? labelText(row) : classLink(samples.label[row]),

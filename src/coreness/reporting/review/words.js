@@ -4,7 +4,7 @@ import { noun } from "./set.js";
 
 // For each kind of finding: a short name, what a flagged sample is called, and what it means.
 export const KIND_WORDS = {
-  leak: ["Leaks", "leak", `Training has seen these held-out ${noun}s, which inflates accuracy.`],
+  leak: ["Leaks", "leak", `Held-out ${noun}s that training has seen inflate accuracy.`],
   conflict: ["Conflicts", "conflict", "At most one of the labels can be right."],
   duplicate: ["Duplicates", "duplicate", "Copies of one another. One of each is enough."],
   label: ["Labels", "label?", `These ${noun}s look like another class.`],
