@@ -125,3 +125,10 @@ def test_the_keeper_is_the_largest_and_then_the_least_compressed(rng):
 def test_blank_images_of_any_size_are_no_copies(sizes):
     pictures = [Image.new("RGB", size, "grey") for size in sizes]
     assert same_groups(copies_in(pictures), range(len(sizes)))
+
+
+def test_a_close_crop_is_similar_to_its_keeper_from_whichever_side_it_aligns(rng):
+    pictures = [scene(rng, 60) for _ in range(20)]
+    found = copies_in(pictures + [cropped(picture, 0, 0, 0.35, 0.2) for picture in pictures])
+    assert len(set(found["groups"])) < 35
+    assert found["similarity"].min() > 0.8

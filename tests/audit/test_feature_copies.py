@@ -9,8 +9,8 @@ from coreness.signals.neighbour_graph import cosine_neighbours
 from coreness.storage.cache import default_cache
 
 
-def copies_in(features):
-    return find_copies(features, cosine_neighbours(features), None, None, default_cache())
+def copies_in(features, labels=None):
+    return find_copies(features, cosine_neighbours(features), None, None, default_cache(), labels)
 
 
 @pytest.mark.parametrize("noise", [0, 0.03, 0.12])
@@ -72,3 +72,22 @@ def test_looser_clips_are_found_among_ordinary_samples(rng):
     wanted = np.repeat(np.arange(203), [50, 100, 400, *[1] * 200])
     features = rng.normal(size=(203, 256))[wanted] + 0.3 * rng.normal(size=(750, 256))
     assert (copies_in(features)["groups"] == wanted).all()
+
+
+def test_two_tight_classes_are_no_copies_even_without_labels():
+    assert len(set(copies_in(blobs([40, 30], spread=0.3)[0])["groups"])) == 70
+
+
+@pytest.mark.parametrize("sizes", [[40, 30], [60] * 14, [8] * 40])
+def test_no_class_is_a_group_however_tight_but_copies_within_it_are(sizes, rng):
+    features, labels, _ = blobs(sizes, width=64, spread=0.05)
+    features[1] = features[0] + 0.002 * rng.normal(size=64)
+    labels[-1] = 0
+    groups = copies_in(features, labels)["groups"]
+    assert groups.tolist() == [0, *range(len(features) - 1)]
+
+
+def test_clips_are_groups_when_a_class_has_several(rng):
+    wanted = np.repeat(np.arange(12), 30)
+    features = rng.normal(size=(12, 64))[wanted] + 0.1 * rng.normal(size=(360, 64))
+    assert (copies_in(features, wanted % 6)["groups"] == wanted).all()

@@ -4,7 +4,6 @@ A warp is a 3 × 3 matrix from places in the first image to places in the turned
 """
 
 from functools import cache
-from itertools import product
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from coreness.numerics.compiling import compiled
 
 TURNS = 8
 _VIEW = 8
-_ZOOMS = (0.64, 0.8, 1, 1.25, 1.56)
-_SHIFTS = (0, -0.18, 0.18)
+_ZOOMS = {0.64: 2, 0.8: 1, 1.0: 1, 1.25: 1, 1.56: 2}
+"""Each zoom, and by how many of `_SHIFT` its crops move each way, so that they reach the edges."""
+_SHIFT = 0.18
 _LARGEST_STEP = 0.15
 
 
@@ -57,7 +57,9 @@ def _turned_places() -> Array:
 @cache
 def _crops() -> tuple[Array, Array, Array, Array]:
     """The zooms and shifts along one axis, and which two of them make each crop of the grid."""
-    zooms, shifts = np.array(list(product(_ZOOMS, _SHIFTS))).T
+    zooms, shifts = np.array(
+        [(zoom, _SHIFT * n) for zoom, most in _ZOOMS.items() for n in range(-most, most + 1)]
+    ).T
     across, down = np.nonzero(np.abs(np.log(zooms[:, None] / zooms)) < 0.3)
     return zooms, shifts * np.maximum(zooms, 1), across, down
 

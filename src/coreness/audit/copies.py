@@ -10,19 +10,26 @@ from coreness.storage.cache import Cache
 
 
 def find_copies(
-    features: Array, graph: Arrays, images: ImageFiles | None, marks: Array | None, cache: Cache
+    features: Array,
+    graph: Arrays,
+    images: ImageFiles | None,
+    marks: Array | None,
+    cache: Cache,
+    labels: Array | None = None,
 ) -> Arrays:
     """Three arrays with one value for each sample. `graph` is from `cosine_neighbours`.
 
     "groups" is an id from 0 up, which copies share. "preference" is a rank without ties, and the
     highest in a group is its keeper: the image with the most pixels, then the largest file, then
     the first. "similarity" to the keeper runs from 0 to 1, and is 1 only for the same file or row.
+
+    `labels` are class numbers, with -1 for none. They tell a tight class of embeddings from copies.
     """
     size = len(features)
     order = np.arange(size)[::-1]
     search: FeatureCopies | PixelCopies
     if images is None or marks is None:
-        search = FeatureCopies(features, graph)
+        search = FeatureCopies(features, graph, labels)
     else:
         search = PixelCopies(features, graph, images, marks, cache)
         pixels = marks["width"].astype(np.int64) * marks["height"]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from coreness.audit.grouping import centred_groups
-from coreness.foundation.arrays import Array, Arrays, as_float32
+from coreness.foundation.arrays import Array, Arrays, as_float32, group_members
 from coreness.numerics.compiling import compiled
+from coreness.signals.neighbour_graph import cosine_neighbours
 
 _PAIR_RATIO = 0.55
 """Copies are closer to each other than this share of their distance to the rest."""
@@ -14,6 +15,7 @@ _STRAYS = 2
 """This many samples may lie in the gap around a group."""
 _ORDINARY = 0.15
 """The least share of single samples that shows what a set's usual distance is."""
+_LEAST_CLASS, _WHOLE = 4, 0.7
 _CHANCE = 1e-3
 _FAILURES = 500
 """The search for large groups ends after this many seeds that have no gap around them."""
@@ -21,7 +23,8 @@ _SEEDS, _BLOCK = 32, 8192
 
 
 class FeatureCopies:
-    def __init__(self, features: Array, graph: Arrays) -> None:
+    def __init__(self, features: Array, graph: Arrays, labels: Array | None = None) -> None:
+        self._labels = labels
         self._rows, self._neighbours = as_float32(features), graph["found"]
         self.originals = np.arange(len(features))
         """For each sample, the first with the same row."""
@@ -32,6 +35,25 @@ class FeatureCopies:
 
     def centres(self) -> Array:
         """For each sample, the centre of its group of copies."""
+        centres = self._by_distance()
+        for members in self._whole_classes(centres):
+            rows = self._rows[members]
+            centres[members] = members[FeatureCopies(rows, cosine_neighbours(rows)).centres()]
+        return centres
+
+    def _whole_classes(self, centres: Array) -> list[Array]:
+        """The groups that are most of a class. A network that was trained on it packs it so."""
+        if self._labels is None:
+            return []
+        class_sizes, found = np.bincount(self._labels + 1), []
+        big = np.flatnonzero(np.bincount(centres)[centres] >= _LEAST_CLASS)
+        for places in group_members(np.unique(centres[big], return_inverse=True)[1]):
+            counts = np.bincount(self._labels[big[places]] + 1, minlength=len(class_sizes))
+            if ((counts >= _LEAST_CLASS) & (counts >= _WHOLE * class_sizes))[1:].any():
+                found.append(big[places])
+        return found
+
+    def _by_distance(self) -> Array:
         size, width = self._neighbours.shape
         if not width:
             return self.originals
@@ -43,10 +65,12 @@ class FeatureCopies:
         single = counts == 0
         for _, members, _, _ in large:
             single[members] = False
-        # Where nearly all samples lie in tight clusters, those may well be the classes.
+        # Where nearly all samples lie in tight clusters, those may well be the classes, and the
+        # fewer they are, the likelier that is.
+        caution = np.clip((single.sum() + len(large)) / 12, 0.3, 1)
         ordinary = single.sum() >= max(50, _ORDINARY * size)
         for seed, members, radius, beyond in large:
-            ratio = _PAIR_RATIO if ordinary else _ratio(len(members))
+            ratio = _PAIR_RATIO if ordinary else caution * _ratio(len(members))
             if radius < ratio * beyond:
                 counts[members], outside[members], ratios[members] = len(members) - 1, beyond, ratio
                 pairs.append(np.stack([np.full(len(members), seed), members], axis=1))

@@ -68,11 +68,15 @@ class PixelCopies:
 
     def similarity(self, samples: Array, keepers: Array, centres: Array) -> Array:
         """Two crops of the centre may share too little to align, and are then compared by it."""
-        misfit = self._match(keepers, samples[:, None]).misfit[:, 0]
+        misfit = self._misfit(keepers, samples)
         if (far := misfit > MOST_MISFIT).any():
-            legs = self._match(centres[far], np.stack([samples, keepers], axis=1)[far]).misfit
-            misfit[far] = np.minimum(misfit[far], np.sqrt(legs).sum(axis=1) ** 2)
+            legs = [self._misfit(centres[far], ends[far]) for ends in (samples, keepers)]
+            misfit[far] = np.minimum(misfit[far], np.sqrt(legs).sum(axis=0) ** 2)
         return 1 - misfit
+
+    def _misfit(self, first: Array, second: Array) -> Array:
+        sides = (first, second), (second, first)
+        return np.minimum(*(self._match(a, b[:, None]).misfit[:, 0] for a, b in sides))
 
     def _links(self, heads: Array, others: Array) -> Array:
         pairs, misfits, allowances = [np.empty((0, 2), np.int64)], [np.empty(0)], [np.empty(0)]
