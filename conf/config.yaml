@@ -14,13 +14,17 @@ defaults:
 fraction: null  # the share to keep; unset, it is 0.1, or the selector's own size if it has one
 seed: 0  # for selection and training; the proxy has its own
 control: false  # train on a plain random draw of the same size instead
-task: train  # or select, figures, report, compare
+task: train  # or select, figures, report, compare, label
 device: auto  # or cpu, cuda, cuda:N, mps
 side_by_side: null  # how many runs of a sweep share a GPU; unset, it follows the free memory
 compile: false  # torch.compile the networks, which pays in long runs on a GPU
 group: runs  # the W&B group; each experiment sets its own
 class_name: null  # the class that task=figures draws; the first if unset
 part: curves  # of task=compare; or rivals, ablation, models, flaws, resnet
+labelling:  # of task=label, which simulates rounds of labelling
+  strategy: coreness  # or a rival, such as random, margin or maxherding
+  pool: 25000  # the most training samples to choose from
+  budgets: [1, 2, 3, 5, 10]  # the labels per class at which each round ends
 
 roots:
   data: ${oc.env:CORENESS_DATA,'~/.cache/coreness/data'}

@@ -43,7 +43,7 @@ def test_an_edit_marks_the_components_that_import_the_file_and_no_others(package
     assert edited() == set()
     for file, expected in {
         "selectors/geometry.py": {"kcenter"},
-        "selectors/solvers/farthest.py": {"kcenter"},
+        "numerics/farthest.py": {"kcenter"},
         "selectors/budget.py": {"kcenter", "el2n"},
         "models/networks/architectures.py": {"convnet"},
         "selectors/contract.py": set(),

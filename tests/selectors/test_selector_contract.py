@@ -124,7 +124,7 @@ def test_a_selector_declares_only_what_it_needs(method):
             selector.select(signals, 0.5, 0)  # which, unlike `choose`, ignores the declaration
 
 
-@pytest.mark.parametrize("method", sorted({*EVERY} - {"cover", "full", "random"}))
+@pytest.mark.parametrize("method", sorted({*EVERY} - {"cover", "full", "random", "representative"}))
 def test_a_published_method_cites_its_paper(method):
     assert re.search(r"\([A-Z][\w .]+ 20\d\d[ab]?\)|RK-core paper", SELECTORS[method].__doc__)
 

@@ -118,6 +118,12 @@ def _compare(config: Config) -> None:
     run_part(config, workspace())
 
 
+def _label(config: Config) -> None:
+    from coreness.experiments.labelling_runs import run_labelling
+
+    run_labelling(config, workspace())
+
+
 def _report(config: Config) -> None:
     from coreness.studies.report import build_report
 
@@ -129,4 +135,4 @@ def _report(config: Config) -> None:
         tracker.files(paths)
 
 
-_TASKS = {"figures": _figures, "compare": _compare, "report": _report}
+_TASKS = {"figures": _figures, "compare": _compare, "label": _label, "report": _report}

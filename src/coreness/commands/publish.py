@@ -10,7 +10,7 @@ from coreness.commands.jobs import register
 from coreness.experiments.composition import protocols
 from coreness.experiments.published import PUBLISHED
 from coreness.foundation.progress import start_logging
-from coreness.studies.publishing import publish
+from coreness.studies.publishing import publish, publish_labelling
 
 
 def main() -> None:
@@ -18,6 +18,7 @@ def main() -> None:
     results = Path(os.environ.get("CORENESS_RESULTS") or "results").expanduser()
     try:
         register()
+        publish_labelling(results, PUBLISHED)
         with initialize("pkg://coreness.conf", version_base="1.3"):
             publish(results, PUBLISHED, protocols())
     except (ValueError, OSError) as error:

@@ -50,7 +50,8 @@ class Workspace:
         data = self._data[key]
         if isinstance(data, ValueError):
             raise data
-        if (fraction := config.selector.resolve_fraction(config.fraction)) is not None:
+        fraction = config.selector.resolve_fraction(config.fraction)
+        if fraction is not None and config.task != "label":
             total_budget(fraction, len(data.train), len(data.class_names))
         return data
 
@@ -137,14 +138,7 @@ def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
         settings=config.settings(),
         revisions=current_revisions(config.settings()),
         protocol=config.cell.protocol_name(workspace.protocols),
-        data=DataSummary(
-            data.fingerprint,
-            len(data.train),
-            len(data.test),
-            data.class_names,
-            data.class_sizes.tolist(),
-            data.title,
-        ),
+        data=summary_of(data),
         selection=Subset(len(selection.indices), per_class.tolist(), details),
         status="selected",
         seconds=Seconds(**{name: round(value, 3) for name, value in seconds.items()}),
@@ -153,6 +147,13 @@ def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
         created=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     return record, selection
+
+
+def summary_of(data: Data) -> DataSummary:
+    sizes = len(data.train), len(data.test)
+    return DataSummary(
+        data.fingerprint, *sizes, data.class_names, data.class_sizes.tolist(), data.title
+    )
 
 
 def _subset(split: Split, selection: Selection, embedded: bool) -> Split:

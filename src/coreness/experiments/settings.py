@@ -6,13 +6,14 @@ from typing import Any
 
 from coreness.datasets import DATASETS, Dataset
 from coreness.foundation.checks import check_choice, check_device, check_range, check_whole
+from coreness.labelling.simulation.settings import Labelling
 from coreness.models import MODELS, Model
 from coreness.selectors import SELECTORS, Selector
 from coreness.selectors.base import selector_label
 from coreness.signals.proxies import Proxy, TrainedProxy, proxy_revisions
 from coreness.training.recipe import RECIPE_CODE, Recipe
 
-TASKS = ("train", "select", "figures", "report", "compare")
+TASKS = ("train", "select", "figures", "report", "compare", "label")
 PARTS = ("curves", "rivals", "ablation", "models", "flaws", "resnet")
 
 
@@ -106,6 +107,7 @@ class Config:
     proxy: Proxy
     roots: Roots
     tracking: Tracking = field(default_factory=Tracking)
+    labelling: Labelling = field(default_factory=Labelling)
     fraction: float | None = None
     seed: int = 0
     control: bool = False
@@ -127,6 +129,11 @@ class Config:
         check_device(self.device)
         if self.side_by_side is not None:
             check_whole("side_by_side", self.side_by_side, 1)
+        if self.task == "label" and isinstance(self.proxy, TrainedProxy):
+            raise ValueError(
+                "task=label needs features that were made without the labels, and this proxy is "
+                "trained on them; use proxy=pretrained, or proxy=raw for embeddings"
+            )
         if self.selector.needs_network and not isinstance(self.proxy, TrainedProxy):
             raise ValueError(f"{self.selector.name} needs a proxy that is trained on the dataset")
 
@@ -145,6 +152,8 @@ class Config:
         return self.cell.settings() | {"seed": self.seed}
 
     def __str__(self) -> str:
+        if self.task == "label":
+            return f"{self.dataset.name} {self.labelling.strategy} seed {self.seed}"
         words = [self.dataset.name, selector_label(self.selector.settings())]
         if (fraction := self.selector.resolve_fraction(self.fraction)) is not None:
             words.append(f"{100 * fraction:g}%")

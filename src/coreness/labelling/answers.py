@@ -7,6 +7,8 @@ import numpy as np
 
 from coreness.foundation.arrays import Array, encode_labels, to_numpy
 
+MOST_CLASSES = 2000
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -34,4 +36,9 @@ class Answers:
         known = values[rows].tolist() if values.dtype == object else values[rows]
         if len({isinstance(label, str) for label in known}) > 1:
             raise ValueError("labels must be all numbers or all text, apart from the unknown ones")
-        return cls(rows, *encode_labels(known, len(rows)))
+        classes, targets = encode_labels(known, len(rows))
+        if len(classes) > MOST_CLASSES:
+            raise ValueError(
+                f"labels holds {len(classes):,} classes, and the limit is {MOST_CLASSES:,}"
+            )
+        return cls(rows, classes, targets)

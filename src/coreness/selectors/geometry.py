@@ -6,9 +6,9 @@ import numpy as np
 
 from coreness.foundation.arrays import Array, group_members
 from coreness.numerics import gpu
+from coreness.numerics.farthest import farthest_first
 from coreness.selectors.budgeted import BudgetSelector, GreedySelector, middle
 from coreness.selectors.groups import Group
-from coreness.selectors.solvers.farthest import farthest_first
 from coreness.selectors.solvers.greedy import greedy, herding, remoteness
 from coreness.training.dynamics import log_softmax
 

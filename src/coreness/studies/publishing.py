@@ -5,10 +5,10 @@ import shutil
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from coreness.experiments.labelling_records import LabellingRecords, PublishedLabelling
 from coreness.experiments.published import PublishedRecords, with_history, write_pack
-from coreness.experiments.record import Record
+from coreness.experiments.record import Record, Revisions
 from coreness.experiments.records import Records
-from coreness.experiments.settings import current_revisions
 from coreness.foundation.arrays import Arrays
 from coreness.foundation.revisions import is_edited
 from coreness.storage.keys import digest
@@ -23,10 +23,7 @@ _STRUCTURES = "structures"
 def publish(results: Path, folder: Path, protocols: Protocols) -> None:
     """A run replaces the published one that has its settings and its seed."""
     own, published = Records(results), PublishedRecords(folder)
-    refused = Counter(filter(None, map(_reason_to_refuse, own.all)))
-    for reason, count in refused.items():
-        log.warning("%d runs are not published, because %s.", count, reason)
-    added = [record for record in own.all if not _reason_to_refuse(record)]
+    added = _accepted(own)
     runs = {digest([r.settings, r.data.fingerprint]): r for r in [*published.all, *added]}
     arrays = {name: published.arrays(name) or {} for name in published.packs}
     for record in added:
@@ -43,10 +40,30 @@ def publish(results: Path, folder: Path, protocols: Protocols) -> None:
     log.info("Added %d runs. %s now holds %d.", len(added), folder, len(runs))
 
 
-def _reason_to_refuse(record: Record) -> str | None:
+def publish_labelling(results: Path, folder: Path) -> None:
+    """The same for the runs of `task=label`. `publish` then rebuilds their tables."""
+    own, published = LabellingRecords(results), PublishedLabelling(folder)
+    runs = {
+        digest([record.settings, record.data.fingerprint]): (record, source.indices(record))
+        for source, records in ((published, published.all), (own, _accepted(own)))
+        for record in records
+    }
+    if runs:
+        arrays = {record.name: {"indices": indices} for record, indices in runs.values()}
+        write_pack(published.results / "runs", (record for record, _ in runs.values()), arrays)
+
+
+def _accepted(own: Records) -> list[Record]:
+    reasons = [_reason_to_refuse(record, own.today(record.settings)) for record in own.all]
+    for reason, count in Counter(filter(None, reasons)).items():
+        log.warning("%d runs are not published, because %s.", count, reason)
+    return [record for record, reason in zip(own.all, reasons, strict=True) if not reason]
+
+
+def _reason_to_refuse(record: Record, today: Revisions) -> str | None:
     if record.settings["dataset"]["name"] in ("folder", "fashion_mini"):
         return "their data is not a benchmark set"
-    if record.revisions != (today := current_revisions(record.settings)):
+    if record.revisions != today:
         return "earlier code made them"
     if any(code is None or is_edited(code) for code in today.values()):
         return "a plug-in or an edit made them; `make pin` releases an edit"

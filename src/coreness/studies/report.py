@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from coreness.experiments.labelling_records import LabellingRecords
 from coreness.experiments.published import PublishedRecords
 from coreness.experiments.records import Records
 from coreness.reporting.against_random import summaries
@@ -31,7 +32,7 @@ def build_report(
     """
     records = Records(results)
     published = cache(PublishedRecords)  # read only if a study has a table to set beside them
-    if not records.all:
+    if not records.all and not LabellingRecords(results).all:
         raise ValueError(
             f"there are no records under {results}; run something first, or set CORENESS_RESULTS"
         )

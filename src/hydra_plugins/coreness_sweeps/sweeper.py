@@ -30,6 +30,9 @@ class CheckingSweeper(basic_sweeper.BasicSweeper):
         launcher = self._sweep.hydra.runtime.choices["hydra/launcher"]
         if any(job.task == "compare" for job in jobs):
             done = False  # each of these is itself a sweep, and is checked when it starts
+        elif any(job.task == "label" for job in jobs):
+            workspace().data(runs[0])  # so that a wrong path is reported once
+            done = False
         else:
             done = not runs or check_sweep(runs, workspace(), here="slurm" not in launcher)
         self._here.jobs = [replace(job, side_by_side=1) for job in jobs] if done else jobs

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from coreness.foundation.arrays import Array, as_float32
-from coreness.selectors.solvers.farthest import farthest_first
+from coreness.numerics.farthest import farthest_first
 
 
 def quota(size: int, share: float) -> int:

@@ -1,45 +1,20 @@
 """Greedy facility location: pick so that every sample has a similar pick."""
 
-import heapq
-
 import numpy as np
 
 from coreness.foundation.arrays import Array
 from coreness.numerics.compiling import compiled
+from coreness.numerics.covering import greedy_cover
 
 
-@compiled(fastmath={"reassoc", "contract"})
-def _gain(similarity: Array, covered: Array) -> float:
-    total = 0.0
-    for j in range(len(covered)):
-        total += np.maximum(similarity[j] - covered[j], np.float32(0))
-    return total
-
-
-@compiled()
 def facility_location(similarity: Array, count: int) -> Array:
     """Maximise the sum over columns of the largest similarity to a picked row.
 
-    Gains only shrink, so a row's is brought up to date only while it leads the heap. The first
-    pick is the row of largest sum, so shifting or scaling the similarities changes nothing.
-    Ties go to the earlier row.
+    The first pick is the row of largest sum, so shifting or scaling the similarities changes
+    nothing. Ties go to the earlier row.
     """
-    size = len(similarity)
-    floor = np.full(similarity.shape[1], similarity.min(), similarity.dtype)
-    picks = np.empty(count, np.int64)
-    picks[0] = np.array([_gain(similarity[i], floor) for i in range(size)]).argmax()
-    covered = similarity[picks[0]].copy()
-    heap = [(-np.inf, i) for i in range(size) if i != picks[0]]
-    for step in range(1, count):
-        _, i = heapq.heappop(heap)
-        while True:
-            fresh = (-_gain(similarity[i], covered), i)
-            if not heap or fresh < heap[0]:
-                break
-            _, i = heapq.heapreplace(heap, fresh)
-        picks[step] = i
-        np.maximum(covered, similarity[i], covered)
-    return picks
+    weights = np.ones(similarity.shape[1], similarity.dtype)
+    return greedy_cover(similarity, weights, weights * similarity.min(), count)
 
 
 @compiled(fastmath=True)

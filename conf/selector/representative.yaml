@@ -1,0 +1,2 @@
+defaults:
+  - /schemas/selector/representative@_here_

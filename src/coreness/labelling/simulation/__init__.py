@@ -1,0 +1,1 @@
+"""Rounds of labelling, simulated on a set whose labels are all known."""
