@@ -108,7 +108,7 @@ def _leaks(audit: Inspection) -> list[Leak]:
 
 
 def _surest_first(findings: list[Any]) -> list[Any]:
-    return sorted(findings, key=lambda own: -(own.similarity or 1))
+    return sorted(findings, key=lambda own: -1 if own.similarity is None else -own.similarity)
 
 
 def _flagged(audit: Inspection, found: Arrays, score: str) -> list[int]:
