@@ -13,8 +13,9 @@ REPRODUCE := $(BIN)/coreness-reproduce \
   $(if $(PARTS),--parts='$(PARTS)') $(if $(LAUNCHER),--launcher='$(LAUNCHER)') \
   $(if $(filter-out undefined,$(origin MODELS)),--models='$(MODELS)') $(if $(DRY_RUN),--dry-run)
 
-.PHONY: help install demo test needs-gpu test-gpu test-slurm lint bench bench-gpu pin publish report compare \
-  reproduce reproduce-table1 reproduce-table2 reproduce-ghcidr reproduce-figures
+.PHONY: help install demo test needs-gpu test-gpu test-slurm test-label-studio lint bench bench-gpu \
+  pin publish report compare reproduce \
+  reproduce-table1 reproduce-table2 reproduce-ghcidr reproduce-figures
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-24s %s\n", $$1, $$2}'
@@ -48,6 +49,11 @@ test-gpu: $(VENV)/.dev needs-gpu ## the tests that need a CUDA device; fails wit
 
 test-slurm: install ## pre-empt a job on a throwaway one-node Slurm; needs root
 	PATH="$(abspath $(BIN)):$$PATH" scripts/try_slurm.sh
+
+test-label-studio: install ## two rounds through a real Label Studio on localhost; installs it
+	$(PYTHON) -m venv .venv-label-studio
+	.venv-label-studio/bin/pip install --quiet label-studio==1.23.2
+	$(BIN)/python scripts/try_label_studio.py .venv-label-studio/bin/label-studio
 
 lint: $(VENV)/.dev ## ruff, mypy, and Biome for the pages; needs Node.js
 	$(BIN)/ruff check .

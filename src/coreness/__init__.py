@@ -10,8 +10,10 @@ from coreness.foundation.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from coreness.audit.label_scores import LabelScores, score_labels
+    from coreness.commands.label_images import label_images
     from coreness.commands.select_images import audit_images, select_images
     from coreness.curation.embeddings import Embeddings, embed
+    from coreness.curation.rounds.planning import Round
     from coreness.curation.saved import SavedSelection, load_selection
     from coreness.labelling.choosing import choose_to_label
     from coreness.labelling.spreading import Guess, spread_labels
@@ -27,6 +29,7 @@ __all__ = [
     "Hierarchy",
     "LabelScores",
     "Peeling",
+    "Round",
     "SavedSelection",
     "Selection",
     "__version__",
@@ -34,6 +37,7 @@ __all__ = [
     "choose_to_label",
     "embed",
     "homogeneous_clusters",
+    "label_images",
     "load_selection",
     "peel",
     "rk_core",
@@ -49,12 +53,14 @@ _MODULES = {
     "Hierarchy": "structure.hierarchy",
     "LabelScores": "audit.label_scores",
     "Peeling": "structure.peeling",
+    "Round": "curation.rounds.planning",
     "SavedSelection": "curation.saved",
     "Selection": "selectors",
     "audit_images": "commands.select_images",
     "choose_to_label": "labelling.choosing",
     "embed": "curation.embeddings",
     "homogeneous_clusters": "structure.clusters",
+    "label_images": "commands.label_images",
     "load_selection": "curation.saved",
     "peel": "structure.peeling",
     "rk_core": "structure.hierarchy",

@@ -72,7 +72,8 @@ class Inspection:
     def copies(self) -> Arrays:
         def compute() -> Arrays:
             log.info("Looking for copies")
-            return find_copies(self.features, self.graph, self._images, self._marks, self.cache)
+            pictures = self._images, self._marks, self.cache
+            return find_copies(self.features, self.graph, *pictures, self.labels)
 
         return self._stored("copies", compute)
 
@@ -167,7 +168,7 @@ class Inspection:
 
     @cached_property
     def _content(self) -> str:
-        """Relabelling leaves this as it is, and so doesn't start the search for copies again."""
+        """For images this leaves out the labels, so relabelling starts no new search for copies."""
         return _digest(self._images.digests) if self._images else self.samples.data.fingerprint
 
     @cached_property
