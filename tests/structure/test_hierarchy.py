@@ -195,3 +195,13 @@ def test_the_array_api_loads_no_heavy_library():
         "print(*{'torch', 'hydra', 'wandb', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_only_a_class_larger_than_the_part_size_is_peeled_in_parts(rng):
+    features = rng.normal(size=(1500, 6)) + 1.5
+    labels = np.arange(1500) < 300
+    exact, in_parts = (coreness.rk_core(features, labels, part_size=size) for size in (None, 300))
+    for name, column in vars(exact).items():
+        assert (getattr(in_parts, name) == column)[labels].all()
+    assert sorted(in_parts.rank[~labels]) == list(range(1200))
+    assert 0.9 < np.corrcoef(exact.rank[~labels], in_parts.rank[~labels])[0, 1] < 0.999

@@ -36,5 +36,5 @@ def score_labels(features: Any, labels: Any) -> LabelScores:
         raise ValueError("labels must hold one label for each sample; got None")
     names, numbers = encode_labels(labels, len(rows))
     graph = cosine_neighbours(rows)
-    judged = judge_labels(rows, numbers, graph, FeatureCopies(rows, graph).centres())
+    judged = judge_labels(rows, numbers, graph, FeatureCopies(rows, graph, numbers).centres())
     return LabelScores(judged["doubt"], names[judged["suggested"]], judged["flagged"])

@@ -29,7 +29,7 @@ from coreness.foundation.arrays import Array
 from coreness.foundation.version import VERSION
 from coreness.numerics import gpu
 from coreness.selectors import Selection
-from coreness.selectors.rkcore import hierarchy_of
+from coreness.selectors.rkcore import RKCore, hierarchy_of
 from coreness.signals.base import Signals
 from coreness.signals.proxies import proxy_revisions
 from coreness.signals.stored import StoredSignals
@@ -71,7 +71,8 @@ def curate(intake: Intake, plan: Plan, output: Output | None) -> Review:
             fraction = max(count, trial.count_for(0)) / len(train)
         selection = run.choose(candidates, fraction)
         evidence = run.verification(trial, selection, fraction, intake.device)
-        hierarchy, findings = hierarchy_of(signals, None, None), open_findings(run.audit)
+        hierarchy = hierarchy_of(signals, None, None, exact=isinstance(plan.selector, RKCore))
+        findings = open_findings(run.audit)
 
     rows = run.audit.rows
     kept = samples.held_out & samples.readable

@@ -10,12 +10,22 @@ from coreness.selectors.groups import Group
 from coreness.signals.base import Signals
 from coreness.structure.hierarchy import Hierarchy, check_graph_settings, rk_core
 
+PART_SIZE = 20_000
+"""Where the hierarchy only describes a set, a larger class is peeled in parts of this size."""
 
-def hierarchy_of(signals: Signals, density: float | None, threshold: float | None) -> Hierarchy:
+
+def hierarchy_of(
+    signals: Signals, density: float | None, threshold: float | None, exact: bool = True
+) -> Hierarchy:
+    part_size = None if exact or np.bincount(signals.labels).max() <= PART_SIZE else PART_SIZE
+
     def compute() -> Arrays:
-        return vars(rk_core(signals.features, signals.labels, density=density, threshold=threshold))
+        rows, labels = signals.features, signals.labels
+        return vars(
+            rk_core(rows, labels, density=density, threshold=threshold, part_size=part_size)
+        )
 
-    return Hierarchy(**signals.memo({"rk_core": [density, threshold]}, compute))
+    return Hierarchy(**signals.memo({"rk_core": [density, threshold, part_size]}, compute))
 
 
 @dataclass(frozen=True)
