@@ -32,7 +32,8 @@ def test_decisions_survive_a_reload_and_a_rename_and_reach_the_export(browser, w
     browser.open("out/report.html", "#samples?find=a/2.png")
     assert browser.texts("#status") == ["4 decisions, not saved yet"]
     browser.click(".gallery .picture")
-    browser.wait("document.querySelector('#viewer > .frame img').naturalWidth === 48")
+    large = "document.querySelector('#viewer > .frame img')"
+    assert browser.wait(f"{large}.naturalWidth && {large}.src").endswith("/set/train/a/2.png")
     browser.press("r", "Enter", "Escape", "s")
     browser.downloaded("decisions.csv", "first.csv")
     assert contents("set") == before
@@ -45,9 +46,8 @@ def test_decisions_survive_a_reload_and_a_rename_and_reach_the_export(browser, w
     browser.click(".card [data-key=k]")
     browser.click("#save")
     lines = rows_of(browser.downloaded("decisions.csv", "second.csv"))
-    assert [line["finding"] for line in lines] == ["duplicate"] * 2 + ["leak"] * 2 + [""] + [
-        "duplicate"
-    ] * 2
+    kinds = " ".join(line["finding"] for line in lines)
+    assert kinds == "duplicate duplicate leak leak label duplicate duplicate"
 
     found = audit(decisions="second.csv", export="copy").problems
     assert found.duplicate == found.leak == []

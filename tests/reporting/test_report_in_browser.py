@@ -142,9 +142,10 @@ def test_each_choice_writes_what_it_says(chromium, made):
     expected += [("n02", "relabel", "n01", "classes"), ("n02", "keep", "n03", "classes")]
 
     go(chromium, "findings?kind=outlier")
-    chromium.press("Right", "Enter", "d", "Escape")
-    expected.append((found.outlier[0].samples[0].name, "drop", "", ""))
-    assert len(chromium.texts(".card.decided")) == 1
+    chromium.press("Right", "Enter", "d", "k", "Right", "d", "Escape")
+    for own, choice in zip(found.outlier, ["keep", "drop"], strict=True):
+        expected.append((own.samples[0].name, choice, "", "outlier"))
+    assert len(chromium.texts(".card.decided")) == 2
     assert saved_lines(chromium) == expected
 
 
@@ -192,4 +193,4 @@ def test_the_map_marks_the_kept_and_a_full_storage_is_told(chromium, many):
     )
     chromium.press("Enter", "d", "Escape")
     assert chromium.texts("#problem")[0].startswith("This browser's storage is full. Save")
-    assert [line[1] for line in saved_lines(chromium)] == ["drop"]
+    assert [line[1:] for line in saved_lines(chromium)] == [("drop", "", "")]

@@ -64,7 +64,7 @@ export const CHOICES = {
       "a",
       "Relabel as suggested",
       (finding) => relabelAll(finding, finding.suggested),
-      (finding) => `Relabel as ${className(finding.suggested)}`,
+      () => "Relabel",
     ),
     choice("k", "Keep", keepAll),
     choice("d", "Drop", dropAll),

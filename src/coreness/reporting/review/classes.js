@@ -65,7 +65,10 @@ export function classesView() {
   );
   const fields = [list.search("Find a class"), list.menu("sort", "Order", ORDERS), list.range];
   list.refind({});
-  const meaning = note(`Trouble is the share of a class's ${noun}s that are part of a finding.`);
+  const meaning = note(
+    `Trouble is the share of a class's ${noun}s that are part of a finding.`,
+    Object.keys(samples.several).length > 0 && " One with several labels counts under its rarest.",
+  );
   return { nodes: [element("div", { class: "row filters" }, fields), meaning, list.node] };
 }
 

@@ -38,7 +38,8 @@ function restore(stored) {
 }
 
 // `changes` lists [key, decision], where null takes a decision back. They are undone as one.
-export function decide(changes) {
+export function decide(wanted) {
+  const changes = [...new Map(wanted)];
   const differs = ([key, decision]) => `${progress.decisions.get(key) ?? null}` !== `${decision}`;
   if (!changes.some(differs)) return;
   progress.redo = [];

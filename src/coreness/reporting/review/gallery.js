@@ -1,9 +1,18 @@
 // Every sample of the set or of one class, a page at a time.
 
 import { element } from "../pages/dom.js";
-import { allRows, findingsOf, isChosen, isHeldOut, labelText, nameOf, samples } from "./set.js";
+import {
+  allRows,
+  findingsOf,
+  isChosen,
+  isHeldOut,
+  labelText,
+  nameOf,
+  noun,
+  samples,
+} from "./set.js";
 import { tile } from "./tiles.js";
-import { contains, pagedList } from "./widgets.js";
+import { contains, note, pagedList } from "./widgets.js";
 
 const TILES_ON_A_PAGE = 120;
 
@@ -40,5 +49,6 @@ export function gallery(rows, captionOf) {
 }
 
 export function samplesView() {
-  return { nodes: gallery(allRows, labelText) };
+  const meaning = note(`✓ marks the ${noun}s that were kept for training.`);
+  return { nodes: [meaning, gallery(allRows, labelText)] };
 }

@@ -1,10 +1,11 @@
 // One sample, large, with all that is known of it.
 
 import { $, data, element, isTyping, number, setChildren } from "../pages/dom.js";
+import { currentFilters, currentView } from "./address.js";
 import { headline } from "./cards.js";
 import { labelled } from "./choices.js";
 import { chooseClass } from "./chooser.js";
-import { decide, decisionOf, sampleKey } from "./decisions.js";
+import { decide, decisionOf, progress, sampleKey } from "./decisions.js";
 import { hasOriginal, originals, picture, setFolder } from "./pictures.js";
 import {
   classes,
@@ -92,15 +93,25 @@ function facts(row) {
   );
 }
 
-// A decision made here is about the sample as a whole, and so replaces those on its findings.
+// While findings are reviewed, keeping a sample answers that kind of finding alone, so that keeping
+// its label never approves its leak. Anywhere else it answers every kind, which is "".
+function kindInReview(row) {
+  const kind = currentView() === "findings" && currentFilters().kind;
+  return findingsOf.get(row)?.some((finding) => finding.kind === kind) ? kind : "";
+}
+
 function sampleActions(row) {
-  const cleared = kinds.map((kind) => [sampleKey(kind, row), null]);
-  const set = (decision) => decide([...cleared, [sampleKey("", row), decision]]);
+  const keys = ["", ...kinds, "label"].map((kind) => sampleKey(kind, row));
+  const cleared = (own) => own.map((key) => [key, null]);
+  const set = (kind, decision) => {
+    const drops = keys.filter((key) => progress.decisions.get(key)?.[0] === "drop");
+    decide([...cleared(kind ? drops : keys), [sampleKey(kind, row), decision]]);
+  };
   return {
-    k: () => set(["keep"]),
-    d: () => set(["drop"]),
-    r: () => chooseClass(likelyLabels(row), (label) => set(labelled(row, label))),
-    c: () => set(null),
+    k: () => set(kindInReview(row), ["keep"]),
+    d: () => set(kindInReview(row), ["drop"]),
+    r: () => chooseClass(likelyLabels(row), (label) => set("label", labelled(row, label))),
+    c: () => decide(cleared(keys)),
   };
 }
 
@@ -111,7 +122,8 @@ function decisionRow(row, actions) {
     button(text, actions[key], { class: "screen-only", "data-key": key, title: key.toUpperCase() }),
   );
   const node = element("div", { class: "row" }, buttons, state);
-  return whenDecided(node, () => setChildren(state, decisionTag(decisionOf("", row))));
+  const decision = () => decisionOf("", row) ?? decisionOf(kindInReview(row), row);
+  return whenDecided(node, () => setChildren(state, decisionTag(decision())));
 }
 
 function explainReduced(remark, row, among) {
