@@ -32,6 +32,7 @@ _CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-breakpad",
     "--disable-component-update",
+    "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess",
     "--disable-gpu",
     "--disable-sync",
 ]
@@ -41,12 +42,15 @@ _FIREFOX_SETTINGS = {
     "browser.download.alwaysOpenPanel": False,
     "browser.download.folderList": 2,
     "browser.newtabpage.enabled": False,
+    "browser.startup.page": 0,
     "browser.region.network.url": "",
     "browser.safebrowsing.downloads.enabled": False,
     "datareporting.healthreport.uploadEnabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
     "dom.ipc.processPrelaunch.enabled": False,
     "extensions.update.enabled": False,
+    "fission.autostart": False,
+    "layout.frame_rate": 10,
     "media.gmp-manager.updateEnabled": False,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
@@ -82,7 +86,7 @@ class Browser:
         if new_session:
             self.send("session.new", capabilities={})
         self.send("session.subscribe", events=["log.entryAdded"])
-        self.context = self.send("browsingContext.create", type="tab")["context"]
+        self.context = self.send("browsingContext.getTree")["contexts"][0]["context"]
 
     def send(self, method, **params):
         number = next(self._numbers)
@@ -95,8 +99,8 @@ class Browser:
 
     def open(self, path, fragment=""):
         """Loads the file afresh, even if it is open already."""
-        for url in ("about:blank", Path(path).absolute().as_uri() + fragment):
-            self.send("browsingContext.navigate", context=self.context, url=url, wait="complete")
+        url = f"{Path(path).absolute().as_uri()}?{next(self._numbers)}{fragment}"
+        self.send("browsingContext.navigate", context=self.context, url=url, wait="complete")
 
     def reload(self):
         self.send("browsingContext.reload", context=self.context, wait="complete")
