@@ -65,7 +65,7 @@ def main() -> None:
     for source, review in {"files": files, "archive": archive}.items():
         with TemporaryDirectory(dir=folder) as out:
             make = partial(report_page, replace(review, cache=Cache(Path(out))), Path(out))
-            first, again = seconds(make, 1), seconds(make, 3)
+            first, again = (seconds(make, runs, time.process_time) for runs in (1, 3))
             (path := Path(out) / "report.html").write_text(make(), "utf-8")
             with import_module("browsers").started("chromium", Path(out) / "browser") as browser:
                 browser.resize(1280, 800)

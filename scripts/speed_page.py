@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "results/benchmarks"
 PAGE = ROOT / "docs/speed.md"
 FULL_PAGE = RECORDS / "README.md"
-PAGES = PAGE, FULL_PAGE, ROOT / "docs/images.md"
+PAGES = PAGE, FULL_PAGE, ROOT / "docs/images.md", ROOT / "docs/report.md"
 
 Row = dict[str, Any]
 Lines = Iterator[list[object]]
@@ -313,6 +313,24 @@ def merit() -> Lines:
             gain = f"{r['cover'] - r['random']:+.1f} ± {r['half_width']:.1f}"
             cells += [f"{whole['cover']:.1f}", f"{r['cover']:.1f}", gain]
         yield [*cells]
+
+
+@table
+def report() -> Lines:
+    yield [machine("report"), "Files on disk", "No files to link to"]
+    titles = {
+        "megabytes": "Size of the page, MB",
+        "first": "Making it the first time, CPU s",
+        "again": "Making it again, CPU s",
+        "open": "Opening it, s",
+        "findings": "Showing the findings, s",
+        "classes": "Showing the classes, s",
+        "enlarge": "Opening an image, s",
+        "decide_one": "Deciding one finding, s",
+        "decide_all": "Deciding 7,000 at once, s",
+    }
+    for key, title in titles.items():
+        yield [title, *(r[key] for r in rows("report"))]
 
 
 def updated(page: str) -> str:

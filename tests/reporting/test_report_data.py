@@ -24,6 +24,7 @@ def data_of(page):
 
 def test_findings_get_their_pictures_first_and_the_budget_holds(made, monkeypatch):
     review = made(label=2, duplicate=1)
+    monkeypatch.setattr(pictures, "BUDGET", 40_000)  # little more than the smallest pictures take
     assert all(data_of(report_page(review))["pictures"]["thumbnail"])
 
     monkeypatch.setattr(pictures, "BUDGET", 12_000)

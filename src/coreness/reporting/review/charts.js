@@ -48,11 +48,11 @@ export function corenessHistogram(rows) {
     bin.kept += isChosen(row);
   }
   const [y, marks] = yAxis(ticks(0, Math.max(...bins.map((bin) => bin.all)), 1));
-  const step = (PLOT.right - PLOT.left) / bins.length;
+  const x = scale(top + 1, 0, PLOT.left, PLOT.right);
   const bars = bins.map(({ all, kept }, place) => {
     const [high, low] = [top - place * width, Math.max(0, top - (place + 1) * width + 1)];
     const bar = (count, fill) => {
-      const box = { x: PLOT.left + place * step + 1, width: step - 2, fill };
+      const box = { x: x(high + 1), width: 0.92 * (x(low) - x(high + 1)), fill };
       return svgElement("rect", { ...box, y: y(count), height: PLOT.bottom - y(count) });
     };
     const span = high > low ? `${high} to ${low}` : high;

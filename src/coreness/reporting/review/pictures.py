@@ -31,7 +31,7 @@ def embedded_pictures(
 
     `flagged` has the rows of each finding of each kind, and `ranked` those of each class. The
     surest findings get the largest pictures. The other findings and the `typical` images share
-    half of the bytes that are left, and all other images share the rest.
+    half of the bytes that are left, or as little as a quarter if all other images need the rest.
     """
     images, marks = review.samples.images, review.samples.marks
     if not isinstance(images, ImageFiles) or marks is None:
@@ -59,7 +59,8 @@ def embedded_pictures(
     left -= embed(first[:_FIRST], min(left // 4, _FIRST_BUDGET), 512)
     every = (row for all in flagged for own in all for row in own)
     wanted = _distinct([*_in_turn([first, _in_turn(typical)]).tolist(), *every])
-    left -= embed(wanted, left // 2, 192 if all_linked else 384)
+    spare = left - int((waiting & ~linked).sum()) * most_bytes(SIDES[0])
+    left -= embed(wanted, min(left // 2, max(left // 4, spare)), 192 if all_linked else 384)
     rest = np.concatenate([wanted, _in_turn(ranked), np.flatnonzero(review.samples.held_out)])
     rest = _distinct(rest[waiting[rest]].tolist())
     rest = np.concatenate([rest[~linked[rest]], rest[linked[rest]][:_MOST_LINKED]])
