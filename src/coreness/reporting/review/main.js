@@ -38,9 +38,11 @@ function showView() {
 
 function showProgress() {
   const { decisions, saved, problem } = progress;
-  const { file, earlier } = data.decisions;
+  const { earlier } = data.decisions;
   const made = counted(decisions.size, "decision");
-  let status = saved ? `${made} saved. Apply with --decisions ${file}` : `${made}, not saved yet`;
+  let status = saved
+    ? `${made} saved. Pass the new file to --decisions.`
+    : `${made}, not saved yet`;
   if (saved && !decisions.size) {
     status = earlier.length
       ? `${counted(earlier.length, "earlier decision")} applied`
