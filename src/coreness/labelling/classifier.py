@@ -23,6 +23,7 @@ _KERNEL_WEIGHT = 10.0
 _LINEAR_WEIGHT = 0.3
 _SHRINKAGE = 0.5
 _ROUNDS = 2
+_TEMPERING, _PULL = 0.6, 0.1
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Learner:
 
     Kernel ridge regression on the smooth points gives each point a first guess. A linear
     discriminant then learns the classes' means and their common spread from those guesses, which
-    lets it use the whole pool, and the two vote together.
+    lets it use the whole pool, and the two vote together. Last, the borders between the classes
+    are moved to suit the answers that lie near them.
     """
 
     def __init__(self, pool: Pool, points: Array, targets: Array) -> None:
@@ -92,12 +94,13 @@ class Learner:
             self._scatters[size] = plain.T @ plain
         absent = np.where(wanted.any(axis=0), 0, ABSENT).astype(np.float32)
         chances = softmax(_KERNEL_WEIGHT * votes + absent)
-        for turn in range(_ROUNDS):
+        for _ in range(_ROUNDS):
             chances[known] = wanted
             linear, bias = _discriminant(plain, self._scatters[size], chances)
             bias += absent
-            if turn < _ROUNDS - 1:
-                chances = softmax(_KERNEL_WEIGHT * votes + plain @ linear + bias)
+            logits = _KERNEL_WEIGHT * votes + plain @ linear + bias
+            chances = softmax(logits)
+        linear += _correction(plain[known], logits[known], wanted)
         return Classifier(self.pool, self._anchors, weights, linear, bias)
 
 
@@ -119,6 +122,21 @@ def _discriminant(rows: Array, scatter: Array, chances: Array) -> tuple[Array, A
     weights = _LINEAR_WEIGHT * solve(within, means.T, assume_a="pos")
     # A class that the first guesses gave too much of the pool hands some of it back.
     return weights, -np.einsum("ij,ji->i", means, weights) / 2 - np.log(sizes)
+
+
+def _correction(rows: Array, logits: Array, wanted: Array) -> Array:
+    """Weights to add, from a logistic regression on the answers that starts at these logits."""
+    from scipy.optimize import minimize
+
+    def loss_and_gradient(flat: Array) -> tuple[float, Array]:
+        weights = flat.reshape(rows.shape[1], -1).astype(np.float32)
+        chances = softmax(_TEMPERING * logits + rows @ weights)
+        loss = _PULL * (flat @ flat) / 2 - np.log((chances * wanted).sum(axis=1)).sum(dtype=float)
+        return loss, (rows.T @ (chances - wanted)).ravel() + _PULL * flat
+
+    start, options = np.zeros(rows.shape[1] * wanted.shape[1]), {"maxiter": 8, "maxcor": 3}
+    fit = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, options=options)
+    return fit.x.reshape(rows.shape[1], -1).astype(np.float32) / _TEMPERING
 
 
 def _classes_in_turn(targets: Array, rng: np.random.Generator) -> Array:
