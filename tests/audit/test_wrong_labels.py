@@ -2,17 +2,12 @@
 
 import numpy as np
 import pytest
+from samples import blobs
 from sklearn.metrics import average_precision_score, f1_score
 
 from coreness.audit.label_scores import score_labels
 from coreness.audit.wrong_labels import judge_labels
 from coreness.signals.neighbour_graph import cosine_neighbours
-
-
-def classes(sizes, rng, width=32, spread=1.0):
-    labels = np.repeat(np.arange(len(sizes)), sizes)
-    noise = spread * rng.normal(size=(len(labels), width))
-    return (rng.normal(size=(len(sizes), width))[labels] + noise).astype(np.float32), labels
 
 
 def mislabelled(labels, rows, rng):
@@ -29,7 +24,7 @@ def judged(features, labels, groups=None, held_out=None):
     ("count", "share"), [(10, 0.09), (10, 0.17), (10, 0.4), (2, 0.1), (100, 0.1)]
 )
 def test_the_noisier_a_set_is_the_more_is_flagged(count, share, rng):
-    features, truth = classes([1500 // count] * count, rng, spread=1.4 if count == 10 else 1)
+    features, truth = blobs([1500 // count] * count, width=32, spread=1.4 if count == 10 else 1)[:2]
     wrong = rng.random(len(truth)) < share
     scores = score_labels(features, mislabelled(truth, wrong, rng))
     assert f1_score(wrong, scores.flagged) > 0.9
@@ -37,15 +32,25 @@ def test_the_noisier_a_set_is_the_more_is_flagged(count, share, rng):
     assert (scores.suggested == truth).mean() > 0.95
 
 
-def test_right_labels_in_rare_classes_are_doubted_no_more_than_others(rng):
-    features, labels = classes([250] * 10 + [8] * 10, rng, spread=1.8)
+def test_errors_that_fall_on_unclear_samples_are_flagged(rng):
+    """People mostly name the class that a sample next resembles, and sometimes slip."""
+    features, truth, _ = blobs([400] * 10, width=32, spread=1.5)
+    means = np.stack([features[truth == label].mean(axis=0) for label in range(10)])
+    squares = ((features[:, None] - means) ** 2).sum(axis=2)
+    labels = (rng.gumbel(size=squares.shape) - squares / 14).argmax(axis=1)
+    labels = mislabelled(labels, rng.random(len(truth)) < 0.03, rng)
+    assert f1_score(labels != truth, score_labels(features, labels).flagged) > 0.8
+
+
+def test_right_labels_in_rare_classes_are_doubted_no_more_than_others():
+    features, labels = blobs([250] * 10 + [8] * 10, width=32, spread=1.8)[:2]
     flagged = score_labels(features, labels).flagged
     assert flagged[labels >= 10].sum() <= 1
     assert flagged.mean() < 0.015
 
 
 def test_held_out_labels_are_checked_and_never_change_a_training_row(rng):
-    features, truth = classes([150] * 8, rng)
+    features, truth = blobs([150] * 8, width=32)[:2]
     held_out = np.arange(len(truth)) % 4 == 0
     wrong = rng.choice(np.flatnonzero(held_out), 50, replace=False)
     labels = mislabelled(truth, wrong, rng)
@@ -57,15 +62,23 @@ def test_held_out_labels_are_checked_and_never_change_a_training_row(rng):
 
 
 def test_copies_do_not_vouch_for_their_shared_label(rng):
-    features, labels = classes([60] * 4, rng)
+    features, labels = blobs([60] * 4, width=32)[:2]
     features[:40], labels[:40] = features[0] + 0.01 * rng.normal(size=(40, 32)), 2
     groups = np.maximum(np.arange(240), 39)
     assert np.flatnonzero(judged(features, labels, groups)["flagged"]).tolist() == list(range(40))
     assert np.flatnonzero(score_labels(features, labels).flagged).tolist() == list(range(40))
 
 
-def test_a_class_with_nothing_to_compare_it_with_is_not_doubted(rng):
-    features, labels = classes([1, 30, 30, 1, 30, 5], rng)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_set_of_few_groups_is_judged_across_them(count):
+    features, labels, _ = blobs([30] * 3, width=32, spread=0.7)
+    labels[0] = 1
+    flagged = judged(features, labels, np.arange(90) % count)["flagged"]
+    assert np.flatnonzero(flagged).tolist() == [0] * (count > 1)
+
+
+def test_a_class_with_nothing_to_compare_it_with_is_not_doubted():
+    features, labels = blobs([1, 30, 30, 1, 30, 5], width=32)[:2]
     groups, held_out = np.maximum(np.arange(97), 30), labels == 5
     groups[0], labels[40] = 0, 4
     found = judged(features, labels, groups, held_out)
@@ -74,16 +87,16 @@ def test_a_class_with_nothing_to_compare_it_with_is_not_doubted(rng):
 
 
 @pytest.mark.parametrize("sizes", [[1], [2], [1, 1], [2, 2], [3, 1, 2], [20], [4, 4, 4]])
-def test_tiny_clean_sets_are_left_alone(sizes, rng):
-    features, labels = classes(sizes, rng, spread=0.5)
+def test_tiny_clean_sets_are_left_alone(sizes):
+    features, labels = blobs(sizes, width=32, spread=0.5)[:2]
     for rows in (features, np.ones_like(features)):
         scores = score_labels(rows, labels)
         assert ((scores.doubt >= 0) & (scores.doubt <= 0.5)).all()
         assert (scores.suggested == labels).all()
 
 
-def test_suggestions_are_the_callers_own_labels_and_repeat(rng):
-    features, labels = classes([10] * 3, rng, spread=0.5)
+def test_suggestions_are_the_callers_own_labels_and_repeat():
+    features, labels = blobs([10] * 3, width=32, spread=0.5)[:2]
     names = np.array(["dog", "cat", "émeu"])[labels].tolist()
     scores = score_labels(features, ["cat", *names[1:]])
     assert scores.suggested.tolist() == names

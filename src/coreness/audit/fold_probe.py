@@ -47,12 +47,12 @@ class FoldProbe:
         self._weights = self._means
 
     def likeliest(self, count: int) -> Array:
-        """For each row, so many classes that score highest, in no order."""
+        """For each row, so many classes that score highest. The last of them scores lowest."""
         best = np.empty((len(self._unit), count), np.int32)
         for fold, weights in enumerate(self._on_features()):
             for block in self._unit.blocks(np.flatnonzero(self._folds == fold)):
                 scores = self._unit[block] @ weights[:, :-1].T
-                best[block] = np.argsort(-scores, kind="stable")[:, :count]
+                best[block] = np.argpartition(-scores, count - 1)[:, :count]
         return best
 
     def scores(self, candidates: Array) -> Array:

@@ -14,9 +14,9 @@ _LEAST_RATE = 0.01
 _CLASS_PRIOR = 100  # a class's own rate takes over from the set's after about so many clear rows
 _SPREAD_PRIORS = (5, 20, 80, 320, 1280)
 _SHARPER, _MORE_OFTEN = 1.3, 1.0
-_OWN_ERRORS = 0.02  # a lower rate among the clear rows may be the classifier's own errors
+_SLIPS = 0.015
 _LEAN_OF_PEOPLE, _LEAN_OF_OWN_ERRORS = 0.12, 0.02
-_RARE = 10
+_RARE = 15
 _FITTED_ROWS = 8000
 
 
@@ -72,30 +72,31 @@ class LabelNoise:
         clear = order[(in_class < _CLEAR_IN_CLASS) & (rows < _CLEAR_IN_SET * len(rows))]
         wrong = clear[best[clear] > 0]
         rate = (len(wrong) + 1) / (len(clear) + 30)
-        by_people = self._by_people(logits[wrong] - self.log_sizes[wrong])
-        self._confused = by_people * min(1, rate / _OWN_ERRORS)
+        self._confused = self._by_people(logits[wrong] - self.log_sizes[wrong], rate)
         errors, counts = (
             np.bincount(looks_like[r], minlength=self._classes) for r in (wrong, clear)
         )
         rates = (errors + _CLASS_PRIOR * rate) / (counts + _CLASS_PRIOR)
         return as_float32(np.maximum(rates, _LEAST_RATE))
 
-    def _by_people(self, scores: Array) -> float:
-        """The probability that these wrong labels are people's, and were not drawn at random.
+    def _by_people(self, scores: Array, rate: float) -> float:
+        """From 0 to 1, how far these wrong labels, which occur at `rate`, look like people's.
 
         People name one of the few classes that a sample most resembles more often than chance does.
+        They also make some plain slips. Without any, the errors are probably the classifier's own.
         """
         from scipy.special import expit, xlogy
 
         if self._classes == 2:
-            return 0.5
+            return 0.5 * min(1, rate / (2 * _SLIPS))
         few = np.clip((self._classes - 1) // 3, 1, 3)
         near = ((scores > scores[:, :1]).sum(axis=1) <= few).sum()
         chance = few / (self._classes - 1)
         leans = np.array([_LEAN_OF_PEOPLE * np.log10(self._classes), _LEAN_OF_OWN_ERRORS])
         shares = chance + (1 - chance) * np.minimum(leans, 0.3)
         people, random = xlogy(near, shares) + xlogy(len(scores) - near, 1 - shares)
-        return float(expit(people - random))
+        slips = rate * (len(scores) - near + 1) / (len(scores) + 2)
+        return float(expit(people - random) * min(1, slips / _SLIPS))
 
     def _spread(self) -> Array:
         """The share of each candidate's wrong labels that are the given one, by the other rows."""

@@ -128,7 +128,7 @@ def _likeness(
         typical, strange, found = np.split(
             np.concatenate(figures), np.cumsum([len(part) for part in compared[:2]])
         )
-        top, bottom = np.median(typical), np.median(strange) if len(strange) else 0
+        top, bottom = np.median(typical), np.median(strange.clip(0)) if len(strange) else 0
         likeness = 1 + (found - top) / max(top - bottom, _LEAST_CONTRAST)
         best[own] = np.maximum(best[own], likeness)
     return best

@@ -7,7 +7,7 @@ from coreness.foundation.arrays import Array, as_float32
 from coreness.numerics.compiling import compiled
 
 _FALL = 3.0  # the furthest neighbour's vote is exp(-_FALL) of the nearest one's
-_LEAST_SHARE = 0.02
+_SMOOTHING = 0.2  # so much of a vote is shared evenly among all the classes
 
 
 def vote_scores(data: LabelledSet, candidates: Array, beliefs: Array) -> Array:
@@ -15,7 +15,9 @@ def vote_scores(data: LabelledSet, candidates: Array, beliefs: Array) -> Array:
     found, distances = data.graph["found"], data.graph["distances"]
     votes = _count(found, distances, data.groups, data.weights, candidates, beliefs)
     sizes = np.bincount(data.labels, data.weights) + 1e-3
-    return np.log(votes * as_float32(sizes.mean() / sizes)[candidates] + np.float32(_LEAST_SHARE))
+    return np.log(
+        votes * as_float32(sizes.mean() / sizes)[candidates] + np.float32(_SMOOTHING / len(sizes))
+    )
 
 
 @compiled()
