@@ -165,7 +165,8 @@ def test_answers_follow_renamed_images_and_outlive_deleted_ones(pictures):
 def test_the_copies_names_bring_answers_back_from_cvat(pictures):
     Image.open("photos/0.png").save("photos/0.tif")
     Path("photos/0.png").unlink()
-    first = pictures(12, out="round1", classes="cat, dog", random_share=0.5)
+    first = pictures(12, out="round1", classes="cat, dog", random_share=0.5, save_features=True)
+    assert len(np.load("round1/features.npz")["features"]) == 12
     names = sorted(path.name for path in Path("round1/images").iterdir())
     for name, path in zip(names, first.paths, strict=True):
         assert (

@@ -8,6 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from coreness.curation.embeddings import FEATURES, Embeddings
 from coreness.curation.intake import File, Intake, absolute
 from coreness.curation.options import SUMMARY_LOG
 from coreness.curation.output import Output
@@ -42,6 +45,7 @@ def label_images(
     labels: File | Iterable[File] | None = None,
     classes: File | Iterable[str] = (),
     random_share: float = RANDOM_SHARE,
+    save_features: bool = False,
     force: bool = False,
     seed: int = 0,
     **inputs: Any,
@@ -61,6 +65,8 @@ def label_images(
     check_range("count", count, f"[0, {MOST_QUESTIONS}]")
     check_range("random share", random_share, "[0, 1]")
     check_whole("seed", seed, 0)
+    if save_features and out is None:
+        raise ValueError("save_features needs out, the folder to write to")
     names = _class_names(classes)
     files = [*map(absolute, [labels] if isinstance(labels, str | os.PathLike) else labels or ())]
     arrays = [file for file in files if file.suffix.lower() in ARRAY_SUFFIXES]
@@ -68,7 +74,7 @@ def label_images(
         raise ValueError("only one file of labels may be an array")
     found = read_answers([file for file in files if file not in arrays])
     intake = Intake.of(source, labels=arrays[0] if arrays else None, needs_labels=False, **inputs)
-    output = None if out is None else Output(absolute(out), None, force, NAMES)
+    output = None if out is None else Output(absolute(out), None, force, NAMES + [FEATURES] * save_features)
     if output:
         output.check()
 
@@ -91,6 +97,9 @@ def label_images(
         if samples.marks is not None and (round.questions or round.doubts):
             key = hashlib.sha256(os.fsencode(repr([*intake.places, output.folder]))).hexdigest()
             contents[PAGE] = labelling_page(round, samples, intake.title, key, intake.cache)
+        if save_features:
+            rows = np.flatnonzero(samples.readable)
+            contents[FEATURES] = Embeddings.of(samples, rows, *intake.features(samples, rows)).to_bytes()
         output.write(contents, samples)
         summary += _next_steps(round, Path(str(out)), PAGE in contents)
     return replace(round, summary=summary)

@@ -45,7 +45,7 @@ class Answer(NamedTuple):
     @classmethod
     def about(cls, path: str, label: str = "") -> "Answer":
         """An answer on a file, with whatever its name says if it is a `copy_name`."""
-        label = label.strip()
+        label = " ".join(label.split())
         answer = cls(path, skipped=True) if label.lower() == SKIP else cls(path, label)
         if found := _COPY_NAME.search(path):
             number, digest, drawn = found.groups(0)
