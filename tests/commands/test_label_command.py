@@ -62,7 +62,7 @@ def test_each_round_carries_all_answers_and_never_asks_again(points, capsys):
     assert "Labelled so far: 58 images in 3 classes. Predicted: the other 182." in printed
     assert "About 100% of the predictions are right (95% interval" in printed
     assert "Left without an answer: 1 image" in printed
-    assert "Round 2 asks for 181 images, which are all that is left" in printed
+    assert "Round 2 asks for 181 images (no more are left)" in printed
     second = read_table(Path("round2/answers.csv"))
     assert second[:59] == [first[0], *first[2:]]
     assert sorted(int(answer.path) for answer in second) == list(range(240))
@@ -160,6 +160,12 @@ def test_answers_follow_renamed_images_and_outlive_deleted_ones(pictures):
     assert [own[:2] for own in found.given.answers] == [("new.png", "A"), (a, "B"), (c, "C")]
     Path("away.png").rename("photos/back.png")
     assert pictures(0, labels="round2").given.answers[2][:2] == ("back.png", "C")
+
+
+def test_answers_that_lie_among_the_images_are_still_checked(pictures):
+    answers = [Answer(f"{row}.png", label) for row, label in enumerate(["cat", "cat", "Cat"])]
+    found = pictures(0, labels=write(answers, "photos/answers.csv"))
+    assert found.classes == ["cat"]
 
 
 def test_the_copies_names_bring_answers_back_from_cvat(pictures):

@@ -74,7 +74,11 @@ def label_images(
         raise ValueError("only one file of labels may be an array")
     found = read_answers([file for file in files if file not in arrays])
     intake = Intake.of(source, labels=arrays[0] if arrays else None, needs_labels=False, **inputs)
-    output = None if out is None else Output(absolute(out), None, force, NAMES + [FEATURES] * save_features)
+    output = (
+        None
+        if out is None
+        else Output(absolute(out), None, force, NAMES + [FEATURES] * save_features)
+    )
     if output:
         output.check()
 
@@ -99,7 +103,9 @@ def label_images(
             contents[PAGE] = labelling_page(round, samples, intake.title, key, intake.cache)
         if save_features:
             rows = np.flatnonzero(samples.readable)
-            contents[FEATURES] = Embeddings.of(samples, rows, *intake.features(samples, rows)).to_bytes()
+            contents[FEATURES] = Embeddings.of(
+                samples, rows, *intake.features(samples, rows)
+            ).to_bytes()
         output.write(contents, samples)
         summary += _next_steps(round, Path(str(out)), PAGE in contents)
     return replace(round, summary=summary)

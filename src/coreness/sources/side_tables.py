@@ -44,6 +44,8 @@ class SideTables:
         places = {_folder(name) for name in self.unsorted}
         above = {place[:end] for place in places for end in range(len(place) + 1)}
         near = [table for table in tables_among(paths) if _folder(table) in above]
+        if not self.reading.needs_labels:  # coreness-label checks answers, and reads them itself
+            near = [name for name in near if not PurePosixPath(name).name.startswith("answers")]
         for table in near if len(near) <= _MOST_TABLES else []:
             if rows := self._rows(table, content):
                 self._take(table, rows)

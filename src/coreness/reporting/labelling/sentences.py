@@ -17,6 +17,8 @@ def achieved(round: Round) -> list[str]:
         return []
     labels = round.guess.labels[round.guess.given]
     sizes, rest = Counter(labels.tolist()), len(round.pool) - len(labels)
+    if not rest:
+        return [f"Every image is labelled, in {counted(len(sizes), 'class')}."]
     return [
         f"Labelled so far: {counted(len(labels), 'image')} in {counted(len(sizes), 'class')}. "
         f"Predicted: the other {rest:,}.",
@@ -59,11 +61,15 @@ def doubt_sentence(doubt: Doubt) -> str:
 
 def asked(round: Round, count: int) -> str:
     size, drawn = len(round.questions), sum(own.drawn_from > 0 for own in round.questions)
+    if not size and not round.given.answers and round.guess and round.guess.given.all():
+        return (
+            "Nothing is left to label. If the source's folders are no classes, pass --layout '*'."
+        )
     if not size:
         return "Nothing is left to label: each image is labelled, skipped or a copy of one that is."
     return (
         f"Round {round.number} asks for {counted(size, 'image')}"
-        + (", which are all that is left" if size < count else "")
+        + (" (no more are left)" if size < count else "")
         + (f"; {drawn:,} of them drawn at random, to measure the accuracy." if drawn else ".")
     )
 
