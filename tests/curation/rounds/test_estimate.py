@@ -18,7 +18,7 @@ def guess_of(right, confidence):
 def test_equal_confidences_give_wilsons_interval(hits):
     guess = guess_of(np.arange(20) < hits, np.full(20, 0.7))
     found = estimate_accuracy(guess, np.arange(20), np.zeros(100_000, int))
-    wilson = binomtest(hits, 20).proportion_ci(method="wilson")
+    wilson = binomtest(hits, 20).proportion_ci(method="wilsoncc")
     assert (found.value, found.low, found.high) == pytest.approx((hits / 20, *wilson), abs=1e-3)
     assert estimate_accuracy(guess, np.arange(9), np.arange(20)) is None
 
@@ -33,7 +33,7 @@ def test_the_interval_holds_whatever_the_confidences_are_worth(kind, rng):
         held.append(found.low <= right[40:].mean() <= found.high)
         widths.append(found.high - found.low)
     assert np.mean(held) >= 0.92
-    assert np.mean(widths) < (0.25 if kind == "calibrated" else 0.5)
+    assert np.mean(widths) < (0.27 if kind == "calibrated" else 0.5)
 
 
 def test_random_questions_are_uniform_spread_out_and_never_copies(rng):
@@ -54,12 +54,11 @@ def test_labels_stop_paying_only_when_they_change_nothing_and_find_no_class(rng)
 
     def progress(rows, rounds):
         labels = [truth[row] if row in rows else None for row in range(300)]
-        rest = np.setdiff1d(np.arange(300), rows)
-        return measure_progress(pool, spread_labels(pool, labels), rounds, rest)
+        return measure_progress(pool, spread_labels(pool, labels), rounds)
 
     assert progress(np.arange(60), np.arange(300)).stopped_paying
     assert not progress(np.arange(6), np.arange(300)).stopped_paying
     assert not progress(np.arange(0, 120, 3), np.arange(300)).stopped_paying  # one class only
     late = progress(np.arange(60), truth)
     assert (late.new_classes, late.stopped_paying) == (1, False)
-    assert late.changed == pytest.approx(1 / 3, abs=0.02)
+    assert late.gain == pytest.approx(1 / 3, abs=0.05)

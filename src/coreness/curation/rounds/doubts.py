@@ -11,8 +11,7 @@ from coreness.curation.rounds.spelling import one_slip_apart
 from coreness.foundation.arrays import Array
 from coreness.labelling.spreading import Guess
 
-_SURE = 0.9
-_UNLIKELY = 0.02
+_SURE, _LIKELY, _UNLIKELY = 0.9, 0.7, 0.02
 _RARE = 2
 _LONG_NAME = 6
 
@@ -45,9 +44,14 @@ def wrong_answers(guess: Guess) -> Array:
     rows = np.flatnonzero(guess.given)
     chances, labels = guess.chances[rows], guess.labels[rows]
     own = (chances * (guess.likeliest[rows] == labels[:, None])).sum(axis=1)
-    _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    # Without its only label a class doesn't exist, so that label always looks wrong.
-    doubted = (chances[:, 0] >= _SURE) & (own <= _UNLIKELY) & (counts[classes] > 1)
+    rivals, firm = (
+        guess.likeliest[rows, 0],
+        chances[:, 0] >= np.where(own <= _UNLIKELY, _LIKELY, _SURE),
+    )
+    # Without its only label a class doesn't exist, so that label always looks wrong. And a rival
+    # class with only one label may be the mistake itself.
+    classes, counts = np.unique(labels, return_counts=True)
+    doubted = firm & (rivals != labels) & np.isin([labels, rivals], classes[counts > 1]).all(axis=0)
     return rows[doubted][np.argsort(-chances[doubted, 0], kind="stable")]
 
 

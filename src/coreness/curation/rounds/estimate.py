@@ -32,10 +32,8 @@ class Accuracy:
 class Progress:
     """What the later half of the labels added to the earlier half."""
 
-    changed: float
-    """The share of predicted labels that it changed."""
     gain: float
-    """The share that it is expected to have put right, less the share that it put wrong."""
+    """The share of the pool whose label it put right, less the share that it put wrong."""
     new_classes: int
     stopped_paying: bool
 
@@ -46,7 +44,8 @@ def estimate_accuracy(guess: Guess, drawn: Array, rest: Array) -> Accuracy | Non
     Each drawn row is predicted without its own label. The log-odds of all confidences are then
     shifted by one amount, so that the drawn rows are expected to be right as often as they were.
     The interval holds every shift that a score test doesn't reject. The confidences only narrow it
-    and needn't be calibrated: if they are all equal, it is Wilson's interval.
+    and needn't be calibrated: if they are all equal, it is Wilson's interval with a
+    continuity correction.
     """
     from scipy.optimize import brentq
     from scipy.special import expit, logit
@@ -60,7 +59,7 @@ def estimate_accuracy(guess: Guess, drawn: Array, rest: Array) -> Accuracy | Non
         def excess(shift: float) -> float:
             chances = expit(odds[drawn] + shift)
             spread = np.sqrt(widening * (chances * (1 - chances)).sum())
-            return (right.sum() - chances.sum()) / spread - score
+            return (right.sum() - np.sign(score) / 2 - chances.sum()) / spread - score
 
         if excess(-_FAR) * excess(_FAR) > 0:  # all were right, or all were wrong
             return np.inf * excess(_FAR)
@@ -75,23 +74,24 @@ def estimate_accuracy(guess: Guess, drawn: Array, rest: Array) -> Accuracy | Non
     return Accuracy(value, low, high, len(drawn))
 
 
-def measure_progress(pool: Pool, now: Guess, rounds: Array, rest: Array) -> Progress | None:
+def measure_progress(pool: Pool, now: Guess, rounds: Array) -> Progress | None:
     """Compare the predictions from the earlier half of the labels with those from all of them.
 
-    `rounds` says when each row was labelled. This uses every row of `rest`, so it shows gains far
-    smaller than the drawn rows could.
+    `rounds` says when each row was labelled. Where a prediction changed, the gain is the new
+    label's chance less the old one's. That shows gains far smaller than the drawn rows could.
     """
     labelled = np.flatnonzero(now.given)
-    if len(labelled) < 2 or not len(rest):
+    if len(labelled) < 2:
         return None
     ties = np.random.default_rng(0).random(len(labelled))
     half = labelled[np.lexsort([ties, rounds[labelled]])[: (len(labelled) + 1) // 2]]
     labels = np.full(len(pool), None)
     labels[half] = now.labels[half]
-    same = now.likeliest[rest] == spread_labels(pool, labels).labels[rest, None]
-    gain = float((now.chances[rest, 0] - (now.chances[rest] * same).sum(axis=1)).mean())
+    before = spread_labels(pool, labels).labels
+    old_chance = (now.chances * (now.likeliest == before[:, None])).sum(axis=1)
+    gain = float(np.where(now.given, now.labels != before, now.chances[:, 0] - old_chance).mean())
     classes = len(set(now.labels[labelled]))
     new = classes - len(set(now.labels[half]))
     enough = classes > 1 and len(half) >= _FEWEST_PER_CLASS * classes
     stopped = enough and not new and gain < SMALL_GAIN
-    return Progress(float(1 - same[:, 0].mean()), gain, new, stopped)
+    return Progress(gain, new, stopped)

@@ -90,7 +90,7 @@ def plan_round(
         guess = spread_labels(pool, labels)
         accuracy = estimate_accuracy(guess, drawn, left)
         rounds = np.array([answer.round if answer else 0 for answer in answers])
-        progress = measure_progress(pool, guess, rounds, left)
+        progress = measure_progress(pool, guess, rounds)
     return Round(
         number,
         rows[asked],

@@ -100,6 +100,6 @@ def _progress(round: Round) -> list[str]:
     new = counted(found.new_classes, "new class") if found.new_classes else "no new class"
     verdict = "have stopped paying" if found.stopped_paying else "may still pay"
     return [
-        f"More labels {verdict}: the later half of them changed {found.changed:.1%} of the "
-        f"predictions, and found {new}."
+        f"More labels {verdict}: the later half of them put right about {found.gain:.1%} "
+        f"of the images, and found {new}."
     ]
