@@ -10,6 +10,7 @@ from PIL import Image
 
 from coreness.commands.label import main
 from coreness.commands.label_images import label_images
+from coreness.commands.select_images import select_images
 from coreness.curation.rounds.answer_files import read_table
 from coreness.curation.rounds.answers import Answer, answers_csv
 
@@ -110,6 +111,8 @@ def test_no_run_replaces_answers(points):
         with pytest.raises(ValueError, match=message):
             label_images(points, 5, labels=labels, out="out", force=True)
         assert Path("out/answers.csv").read_bytes() == before
+    with pytest.raises(ValueError, match="holds a round of labelling"):
+        select_images(points, out="out", force=True)
     label_images(points, 7, labels="answers.csv", out="out", force=True)
     write(filled := fill_in("out"), "out/answers.csv")
     with pytest.raises(ValueError, match="lose 7 of"):

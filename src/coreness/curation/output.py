@@ -14,6 +14,7 @@ from coreness.curation.exports import export_of
 from coreness.curation.exports.archives import packed
 from coreness.curation.exports.contents import Content, Export, Order, SourceImage, as_bytes
 from coreness.curation.output_folder import OutputFolder
+from coreness.curation.rounds.answers import FILE_NAME as ANSWERS
 from coreness.sources.listing import Listing
 from coreness.sources.samples import Samples
 from coreness.sources.stores import Files, Store
@@ -56,6 +57,8 @@ class Output:
     def check(self) -> None:
         """Refuse a folder that can't be written, or that is in use without `force`."""
         self._own.check(self.force)
+        if self._own.earlier and ANSWERS in self._own.earlier.files.keys() - set(self._files):
+            raise ValueError(f"{self.folder} holds a round of labelling; choose another output")
 
     def check_against(self, samples: Samples, inputs: list[Path]) -> None:
         """Refuse what would harm the input or the user's files, or fail only at the end."""

@@ -38,6 +38,7 @@ def check_no_answer_is_lost(folder: Path, given: Given) -> None:
     if not (path := folder / FILE_NAME).is_file():
         return
     kept = {(key, own.label) for own in given.answers for key in (own.id, own.path) if key}
+    kept |= {(key, "") for key, _ in kept}  # a label takes the place of a skip
     answers = [answer for answer in read_table(path) if not answer.is_open]
     if lost := [own for own in answers if (own.id or own.path, own.label) not in kept]:
         raise ValueError(

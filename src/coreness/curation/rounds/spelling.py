@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 
 
+@cache
 def folded(name: str) -> str:
     """Without what people and spreadsheets vary: case, spacing and leading zeros.
 
@@ -28,8 +30,9 @@ def respellings(labels: Iterable[str], fixed: Collection[str]) -> dict[str, str]
 def one_slip_apart(first: str, second: str) -> bool:
     """Whether a letter added, dropped, changed or swapped with the next makes one of the other."""
     short, long = sorted((folded(first), folded(second)), key=len)
-    numbers_differ = re.findall(r"\d+", short) != re.findall(r"\d+", long)
-    if len(long) < 3 or len(long) - len(short) > 1 or short == long or numbers_differ:
+    if len(long) < 3 or len(long) - len(short) > 1 or short == long:
+        return False
+    if re.findall(r"\d+", short) != re.findall(r"\d+", long):
         return False
     at = next((i for i, letter in enumerate(short) if letter != long[i]), len(short))
     if len(short) < len(long):

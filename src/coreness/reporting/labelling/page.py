@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from coreness.curation.rounds.answers import COLUMNS, FILE_NAME, FORMAT, Answer
+from coreness.curation.rounds.doubts import Doubt
 from coreness.curation.rounds.files import IMAGES, copy_names, likeliest_classes
 from coreness.curation.rounds.planning import Round
 from coreness.reporting.labelling.sentences import achieved, doubt_sentence
@@ -27,7 +28,7 @@ def labelling_page(round: Round, samples: Samples, title: str, key: str, cache: 
         {
             "row": _row(round.given.by_row[doubt.row]),
             "doubt": doubt_sentence(doubt),
-            "first": [name for name in (doubt.suggested, *doubt.answered) if name],
+            "first": _offered_first(doubt),
             "similar": [],
         }
         for doubt in doubts
@@ -55,6 +56,13 @@ def labelling_page(round: Round, samples: Samples, title: str, key: str, cache: 
         "summary": achieved(round),
     }
     return page_html(Path(__file__).parent, f"{title}: round {round.number}", data)
+
+
+def _offered_first(doubt: Doubt) -> list[str]:
+    """Enter takes the first, and a prediction must not replace an answer out of habit."""
+    if doubt.kind == "spelling":
+        return [doubt.suggested, *doubt.answered]
+    return [name for name in (*doubt.answered, doubt.suggested) if name]
 
 
 def _row(answer: Answer) -> dict[str, str | int]:

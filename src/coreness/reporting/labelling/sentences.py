@@ -3,7 +3,7 @@
 from collections import Counter
 
 from coreness.curation.rounds.doubts import Doubt
-from coreness.curation.rounds.estimate import FEWEST_DRAWN
+from coreness.curation.rounds.estimate import FEWEST_DRAWN, SMALL_GAIN
 from coreness.curation.rounds.files import DOUBTS
 from coreness.curation.rounds.planning import Round
 from coreness.sources.listing import counted, some
@@ -98,8 +98,13 @@ def _progress(round: Round) -> list[str]:
     if (found := round.progress) is None:
         return []
     new = counted(found.new_classes, "new class") if found.new_classes else "no new class"
-    verdict = "have stopped paying" if found.stopped_paying else "may still pay"
+    if found.stopped_paying:
+        verdict = "More labels have stopped paying"
+    elif found.new_classes or found.gain >= SMALL_GAIN:
+        verdict = "More labels still pay"
+    else:
+        verdict = "It is too early to tell whether more labels pay"
     return [
-        f"More labels {verdict}: the later half of them put right about {found.gain:.1%} "
+        f"{verdict}: the later half of them put right about {max(found.gain, 0):.1%} "
         f"of the images, and found {new}."
     ]
