@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from coreness.foundation.arrays import Array, Arrays, as_float32
+from coreness.foundation.arrays import Array, Arrays
 from coreness.numerics.compiling import compiled
 from coreness.numerics.neighbour_index import shortlists
 from coreness.numerics.neighbours import nearest_neighbours
@@ -13,7 +13,6 @@ from coreness.numerics.unit_rows import UnitRows
 EXACT_LIMIT = 20_000
 """Up to this many distinct rows, every pair is compared. More are searched through an index."""
 _SPARE = 8  # the index rounds its rows, so a few more than are needed are measured exactly
-_BLOCK_VALUES = 1 << 16
 
 
 def cosine_neighbours(features: Array, count: int = 20) -> Arrays:
@@ -77,14 +76,3 @@ def _fill(
                         found[member, filled] = neighbour
                         distances[member, filled] = 0 if step < 0 else apart[i, order[step]]
                         filled += 1
-
-
-def neighbour_distances(rows: Array, found: Array) -> Array:
-    """From differences, so that a copy lies at exactly 0."""
-    distances = np.empty(found.shape, np.float32)
-    step = max(1, _BLOCK_VALUES // rows.shape[1])
-    for start in range(0, len(rows), step):
-        block = slice(start, start + step)
-        change = as_float32(rows[found[block]]) - rows[block, None]
-        distances[block] = np.sqrt(np.einsum("ijk,ijk->ij", change, change))
-    return distances
