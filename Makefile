@@ -14,7 +14,7 @@ REPRODUCE := $(BIN)/coreness-reproduce \
   $(if $(filter-out undefined,$(origin MODELS)),--models='$(MODELS)') $(if $(DRY_RUN),--dry-run)
 
 .PHONY: help install demo test needs-gpu test-gpu test-slurm test-label-studio lint bench bench-gpu \
-  pin publish report compare reproduce \
+  pin publish report compare compare-labelling reproduce \
   reproduce-table1 reproduce-table2 reproduce-ghcidr reproduce-figures
 
 help:
@@ -82,6 +82,9 @@ report: install ## rebuild your tables and plots from your records
 
 compare: install ## cover against Random and every other selector
 	@$(REPRODUCE) compare
+
+compare-labelling: install ## choosing what to label, against Random and the rivals
+	@$(REPRODUCE) labelling
 
 reproduce-table1: install ## the RK-core paper's Table 1
 	@$(REPRODUCE) rkcore_table1

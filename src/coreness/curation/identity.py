@@ -36,6 +36,8 @@ def find_again(
     Identical files are told apart by name. If there are fewer of them than there were, those
     whose names are `unwanted` are taken to be gone, so that dropping one never drops its twin.
     """
+    if not earlier:
+        return {}
     names = [valid_text(samples.name(row)).strip() for row in range(len(ids))]
     row_named = {name: row for row, name in enumerate(names)}
     found, renamed = {}, []

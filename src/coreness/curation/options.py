@@ -7,7 +7,7 @@ DEFAULT_METHOD = "cover"
 DEFAULT_MODEL = "vit_small_patch14_dinov2.lvd142m"
 DEFAULT_SIZE, SMALL_SIZE = 196, 112
 THUMBNAIL = 64
-"""The side in pixels of the images on the page, and of those that a verifying network sees."""
+"""The side in pixels of the images that a verifying network sees."""
 DEFAULT_TOLERANCE = 1.0
 SUMMARY_LOG = "coreness.summary"
 """The logger of what a run understood and wrote. A command prints it, even if it is quiet."""
