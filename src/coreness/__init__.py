@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from coreness.curation.embeddings import Embeddings, embed
     from coreness.curation.rounds.planning import Round
     from coreness.curation.saved import SavedSelection, load_selection
+    from coreness.experiments.frames import load_records
     from coreness.labelling.choosing import choose_to_label
     from coreness.labelling.spreading import Guess, spread_labels
     from coreness.selectors import Selection, select
@@ -38,6 +39,7 @@ __all__ = [
     "embed",
     "homogeneous_clusters",
     "label_images",
+    "load_records",
     "load_selection",
     "peel",
     "rk_core",
@@ -61,6 +63,7 @@ _MODULES = {
     "embed": "curation.embeddings",
     "homogeneous_clusters": "structure.clusters",
     "label_images": "commands.label_images",
+    "load_records": "experiments.frames",
     "load_selection": "curation.saved",
     "peel": "structure.peeling",
     "rk_core": "structure.hierarchy",

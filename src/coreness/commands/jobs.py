@@ -127,10 +127,11 @@ def _label(config: Config) -> None:
 def _report(config: Config) -> None:
     from coreness.studies.report import build_report
 
-    shown, paths = build_report(config.roots.results, protocols(), config.group)
+    shown, paths = build_report(config.roots.results, protocols(), config.group, config.filter)
     for table in shown:
         print(table.markdown())
-    log.info("Wrote %d files of tables and figures under %s", len(paths), config.roots.results)
+    folder = os.path.commonpath(paths) if paths else config.roots.results
+    log.info("Wrote %d files of tables and figures under %s", len(paths), folder)
     with tracked(config, "report", {}) as tracker:
         tracker.files(paths)
 

@@ -1,21 +1,20 @@
 """`make publish`: add the runs in the results folder to the published set."""
 
-import os
 import sys
-from pathlib import Path
 
 from hydra import initialize
 
 from coreness.commands.jobs import register
 from coreness.experiments.composition import protocols
 from coreness.experiments.published import PUBLISHED
+from coreness.experiments.records import default_results
 from coreness.foundation.progress import start_logging
 from coreness.studies.publishing import publish, publish_labelling
 
 
 def main() -> None:
     start_logging()
-    results = Path(os.environ.get("CORENESS_RESULTS") or "results").expanduser()
+    results = default_results()
     try:
         register()
         publish_labelling(results, PUBLISHED)

@@ -1,10 +1,13 @@
 """A user's results folder: a JSON file per run, and beside it an .npz of the samples kept."""
 
 import json
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +25,10 @@ from coreness.storage.files import atomic_write, check_format, write_text
 from coreness.storage.keys import digest
 
 ARRAYS_FORMAT = 1
+
+
+def default_results() -> Path:
+    return Path(os.environ.get("CORENESS_RESULTS") or "results").expanduser()
 
 
 def record_path(results: Path, settings: Settings, fingerprint: str) -> Path:
@@ -110,6 +117,18 @@ class Records:
                 for run in runs
                 if run.revisions == newest.revisions
             ]
+
+    def counted(self) -> list[Record]:
+        """The runs of every cell. Those that later code has superseded are only in `all`."""
+        return [run for cell in self.cells.values() for runs in cell.values() for run in runs]
+
+    def narrowed(self, wanted: Callable[[Record], bool]) -> Self:
+        """With only the counted runs that are `wanted`."""
+        other = copy(self)
+        other.all, other.cells = list(filter(wanted, self.counted())), defaultdict(dict)
+        for run in other.all:
+            other.cells[cell_key(run.settings)].setdefault(run.data.fingerprint, []).append(run)
+        return other
 
     def find(self, settings: Settings) -> list[Record]:
         """The runs of one cell, by seed."""

@@ -118,11 +118,14 @@ class Config:
     group: str = "runs"
     class_name: str | None = None
     part: str = "curves"
+    filter: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)
         check_choice("part", self.part, PARTS)
         check_whole("seed", self.seed, 0)
+        if self.filter and self.task != "report":
+            raise ValueError("filter chooses among the records, so it needs task=report")
         if self.fraction is not None:
             check_range("fraction", self.fraction, "(0, 1]")
         self.selector.resolve_fraction(self.fraction)

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from coreness.experiments.filters import Filter
 from coreness.experiments.labelling_records import LabellingRecords
 from coreness.experiments.published import PublishedRecords
 from coreness.experiments.records import Records
 from coreness.reporting.against_random import summaries
 from coreness.reporting.side_by_side import side_by_side
-from coreness.reporting.tables import Table
+from coreness.reporting.tables import Table, slug
 from coreness.storage.files import check_format, write_text
-from coreness.storage.keys import file_digest
+from coreness.storage.keys import digest, file_digest
 from coreness.studies.base import STUDIES, Protocols, Study
 
 log = logging.getLogger(__name__)
@@ -21,14 +22,15 @@ log = logging.getLogger(__name__)
 _WRITTEN = "tables/.written.json"
 """The digest of each file that a report wrote. No other file is ever deleted."""
 _WRITTEN_FORMAT = 1
+_LONGEST_NAME = 60
 
 
 def build_report(
-    results: Path, protocols: Protocols, group: str = ""
+    results: Path, protocols: Protocols, group: str = "", only: str | None = None
 ) -> tuple[list[Table], list[Path]]:
     """Write the tables whose names start with `group`, or all if no study has such tables.
 
-    Returns the tables to print, and the files written.
+    `only` is a filter. Returns the tables to print, and the files written.
     """
     records = Records(results)
     published = cache(PublishedRecords)  # read only if a study has a table to set beside them
@@ -38,6 +40,10 @@ def build_report(
         )
     studies = [study() for study in STUDIES.values() if study.tables is not Study.tables]
     named = [s for s in studies if group and (s.name.startswith(group) or group.startswith(s.name))]
+    if only:
+        if named:
+            raise ValueError(f"the tables of {group} have fixed cells; leave out filter or group")
+        return _filtered_report(records, only)
     shown = [] if named else list(summaries(records))
     tables = list(shown)
     for study in named or studies:
@@ -50,6 +56,15 @@ def build_report(
     if named and not shown:
         log.info("No run of %s is recorded yet.", group)
     return shown, write_tables(results, tables, whole=not named)
+
+
+def _filtered_report(records: Records, only: str) -> tuple[list[Table], list[Path]]:
+    """It has a folder of its own, so that it never replaces a table of all the runs."""
+    tables = list(summaries(Filter(only).apply(records, with_baselines=True)))
+    if not tables:
+        raise ValueError(f"no run that meets the filter {only!r} has trained a model")
+    name = f"{slug(only)[:_LONGEST_NAME]}_{digest(only.split())[:4]}"
+    return tables, write_tables(records.results / "filtered" / name, tables, whole=True)
 
 
 def _is_in(name: str, group: str, protocols: Protocols) -> bool:
