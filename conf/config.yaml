@@ -22,6 +22,7 @@ group: runs  # the W&B group; each experiment sets its own
 class_name: null  # the class that task=figures draws; the first if unset
 part: curves  # of task=compare; or rivals, ablation, models, flaws, resnet
 filter: null  # the records that task=report shows, as in 'filter=dataset:cifar10 seed:0|1'
+names: {}  # what task=report calls the methods in a paper's table, as in +names.cover=Ours
 labelling:  # of task=label, which simulates rounds of labelling
   strategy: coreness  # or a rival, such as random, margin or maxherding
   pool: 25000  # the most training samples to choose from

@@ -1,13 +1,22 @@
 """Records of runs that never happened, for tests of what reads them."""
 
 import numpy as np
+import pytest
 
 from coreness.experiments.record import Accuracy, DataSummary, Hardware, Record, Seconds, Subset
 from coreness.experiments.records import write_record
 from coreness.experiments.settings import current_revisions
+from coreness.reporting import plots
+from coreness.storage.files import write_text
 
 CIFAR10 = "341f43bf"
 """The fingerprint of the real CIFAR-10, which the published runs have."""
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures become empty files, since rendering them takes most of a report's time."""
+    monkeypatch.setattr(plots, "save", lambda _, path: write_text(path, "") or path)
 
 
 def record(results, config, accuracy, fingerprint="0" * 8, revised=None, **data):

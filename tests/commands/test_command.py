@@ -199,7 +199,7 @@ def test_streamed_imagenet_end_to_end(command, photos, results):
     assert "1 are already recorded" in command("-m", *arguments)[2]
     assert Records(results).all[0].selection.per_class == [6, 6]
     assert command(*arguments, "task=figures", "class_name=n03")[0] == 0
-    assert [p.name for p in (results / "figures" / "local").iterdir()] == [
+    assert [p.name for p in results.glob("figures/local/*.png")] == [
         "rkcore_figure2_imagenet_n03_convnet-after-1-epoch.png"
     ]
 

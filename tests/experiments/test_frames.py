@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import pytest
 from hydra import initialize
-from made_records import record
+from made_records import record, undrawn  # noqa: F401
 from samples import composed
 
 import coreness
 from coreness.experiments.filters import Filter
 from coreness.experiments.records import Records
-from coreness.reporting import plots
 from coreness.selectors import SELECTORS
-from coreness.storage.files import write_text
 
 
 @pytest.fixture
@@ -67,8 +65,8 @@ def test_a_filter_keeps_what_meets_every_condition(runs, results):
             kept(text)
 
 
-def test_a_filtered_report_keeps_random_and_replaces_no_other(runs, command, results, monkeypatch):
-    monkeypatch.setattr(plots, "save", lambda _, path: write_text(path, "") or path)
+@pytest.mark.usefixtures("undrawn")
+def test_a_filtered_report_keeps_random_and_replaces_no_other(runs, command, results):
     code, out, _ = command("task=report", "filter=selector:ccs|cov* dataset.flipped:0 seed:1")
     assert code == 0
     assert "| ccs      | 20%  | 61.0     | 51.0   | +10.0" in out

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from made_records import CIFAR10, record
+from made_records import CIFAR10, record, undrawn  # noqa: F401
 from PIL import Image
 from samples import blobs, composed
 from scipy import stats
@@ -33,6 +33,7 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_table1_shows_each_cell_for_what_it_is(hydra, results):
     def job(*overrides):
         return composed(["dataset=cifar10", "fraction=0.2", "recipe.augment=false", *overrides])
@@ -104,6 +105,7 @@ def test_each_experiment_fills_its_table_exactly(hydra, results, experiment, pro
     assert statuses == ["run"] * len(Records(results).all)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_report_deletes_only_what_it_wrote_and_nobody_edited(hydra, results):
     def report_with(accuracy, *overrides):
         shutil.rmtree(results / "records", ignore_errors=True)
@@ -119,7 +121,9 @@ def test_a_report_deletes_only_what_it_wrote_and_nobody_edited(hydra, results):
     report_with(55.0, "recipe.augment=false")
     assert all(path.read_text() == "mine" for path in mine)
     assert sorted(p.name for p in results.glob("*/summary/*") if p not in mine) == [
-        f"fashion_mini_quick_unaugmented.{suffix}" for suffix in ("csv", "md", "png", "tex")
+        f"fashion_mini_quick_unaugmented{layout}.{suffix}"
+        for layout in ("", "_by_fraction")
+        for suffix in ("csv", "md", "pdf", "png", "tex")
     ]
 
 
@@ -156,6 +160,7 @@ def test_the_same_code_lies_within_our_spread_19_times_in_20(rng, yours, ours):
     assert verdicts.count("yes") / len(verdicts) == pytest.approx(0.95, abs=0.02)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_each_folder_has_a_title_and_a_file_name_of_its_own(command, results):
     for seed, name in enumerate(("birds.npy", "Cats & $dogs$.npy", "more/birds.npy")):
         features, labels, _ = blobs([30, 30], seed=seed)
@@ -178,10 +183,11 @@ def test_each_folder_has_a_title_and_a_file_name_of_its_own(command, results):
     titles = re.findall(r"### (.*)", command("task=report")[1])
     assert len(set(titles)) == 3
     assert sum(title.startswith("birds.npy (48 samples") for title in titles) == 2
-    names = sorted(path.stem for path in results.glob("tables/summary/*.md"))
+    names = sorted(path.stem for path in results.glob("tables/summary/*.md"))[::2]
     assert [name.split("_")[0] for name in names] == ["birds-npy", "birds-npy", "cats-dogs-npy"]
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_imbalanced_data_is_set_against_balanced_random_too(hydra, results):
     def row_of_cover():
         (table,), _ = build_report(results, hydra.protocols())
@@ -222,7 +228,8 @@ def test_figures_of_both_papers(command, results):
     assert command("task=figures", "selector=rkcore_low", "class_name=T-shirt/top")[0] == 0
     assert command("task=figures", "selector=ghcidr")[0] == 0
     assert command("task=figures", "selector=rhc", "class_name=Bag")[0] == 0
-    paths = sorted((results / "figures").iterdir())
+    paths = sorted(results.glob("figures/*.png"))
+    assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in paths)
     assert [re.sub(r"_fashion_mini|_convnet-after-1-epoch", "", path.stem) for path in paths] == [
         "ghcidr_figure1",
         "ghcidr_figure3",

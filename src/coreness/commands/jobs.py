@@ -127,7 +127,9 @@ def _label(config: Config) -> None:
 def _report(config: Config) -> None:
     from coreness.studies.report import build_report
 
-    shown, paths = build_report(config.roots.results, protocols(), config.group, config.filter)
+    shown, paths = build_report(
+        config.roots.results, protocols(), config.group, config.filter, config.names
+    )
     for table in shown:
         print(table.markdown())
     folder = os.path.commonpath(paths) if paths else config.roots.results

@@ -80,7 +80,8 @@ def to_config(node: DictConfig) -> Config:
 def _refuse_unknown(node: DictConfig, prefix: str) -> None:
     """`+name=value` passes Hydra's own check, and would then be dropped without a word."""
     schema = OmegaConf.get_type(node)
-    assert is_dataclass(schema)
+    if not is_dataclass(schema):  # a mapping, whose keys are the user's own
+        return
     known = [field.name for field in fields(schema)]
     for name in map(str, node):
         if name not in known:

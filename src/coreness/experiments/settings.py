@@ -119,6 +119,7 @@ class Config:
     class_name: str | None = None
     part: str = "curves"
     filter: str | None = None
+    names: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)

@@ -2,13 +2,13 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from coreness.experiments.record import Record
 from coreness.experiments.records import Records
-from coreness.reporting.cells import Runs, dataset_label, provenance
+from coreness.reporting.cells import Runs, dataset_label, method_label, provenance
 from coreness.reporting.tables import Table, slug
 from coreness.selectors.base import selector_label
 from coreness.selectors.baselines import Random
@@ -17,6 +17,8 @@ from coreness.storage.keys import digest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from coreness.reporting.plots import Curves
 
 _WIDEST_LINEAR = 50  # the largest fraction over the smallest
 _LONGEST_NAME = 60
@@ -47,10 +49,11 @@ def summaries(records: Records) -> Iterator[Table]:
         yield replace(table, figure=lambda table=table: _figure(records, table))  # type: ignore[misc]
 
 
-def _random_for(records: Records, runs: Runs, budget: str = "proportional") -> Runs:
+def random_for(records: Records, runs: Runs, budget: str = "proportional") -> Runs:
     """The cell's own control if it was run, or else Random at the same fraction."""
     first = runs.records[0]
-    plain = {"selector": Random(budget).settings(), "proxy": None}
+    plain: dict[str, Any] = {"selector": Random(budget).settings(), "proxy": None, "control": False}
+    plain["fraction"] = first.settings["fraction"] or _kept(runs)
     for change in (plain,) if budget == "equal" else ({"control": True}, plain):
         if same_data := records.find_on(first.data.fingerprint, first.settings | change):
             return Runs(same_data)
@@ -62,7 +65,7 @@ def _kept(runs: Runs) -> float:
 
 
 def _label(runs: Runs) -> str:
-    return selector_label(runs.records[0].settings["selector"])
+    return method_label(runs.records[0])
 
 
 def _summary(records: Records, cells: list[Runs]) -> Table:
@@ -76,7 +79,7 @@ def _summary(records: Records, cells: list[Runs]) -> Table:
         rows.append([_label(runs), f"{100 * _kept(runs):.3g}%", runs.text(cells)])
         row: dict[str, Any] = {"selector": _label(runs), "fraction": _kept(runs)} | runs.values()
         for name, budget in baselines.items():
-            random = _random_for(records, runs, budget)
+            random = random_for(records, runs, budget)
             gain = (
                 ""
                 if runs.mean is None or random.mean is None
@@ -113,19 +116,28 @@ def _name_and_title(record: Record) -> tuple[str, str]:
 
 
 def _figure(records: Records, table: Table) -> "Figure":
-    from coreness.reporting import plots
+    from coreness.reporting.plots import points_of
 
     curves: dict[str, dict[float, Runs]] = defaultdict(dict)
     for runs in table.cells:
         curves[_label(runs)][_kept(runs)] = runs
-        if (random := _random_for(records, runs)) and _label(runs) != "full":
+        if (random := random_for(records, runs)) and _label(runs) != "full":
             curves["random"].setdefault(_kept(random), random)
+    return accuracy_figure({k: points_of(curves[k]) for k in sorted(curves)}, table.title)
+
+
+def accuracy_figure(
+    curves: "Curves", title: str, baselines: Mapping[str, str] | None = None
+) -> "Figure":
+    """`baselines` has other names for the curves "random" and "full"."""
+    from coreness.reporting import plots
+
     figure, (axes,) = plots.panels(1, (8, 4.2))
-    plots.draw_curves(axes, {label: plots.points_of(curves[label]) for label in sorted(curves)})
-    axes.set_title(plots.plain(table.title))
-    if max(map(_kept, table.cells)) > _WIDEST_LINEAR * min(map(_kept, table.cells)):
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")
-    if any(runs.scores() for runs in table.cells):
-        figure.legend(loc="outside right upper", fontsize=8)
+    plots.draw_curves(axes, curves, baselines)
+    figure.suptitle(plots.plain(title))
+    if fractions := [fraction for points in curves.values() for fraction in points]:
+        if max(fractions) > _WIDEST_LINEAR * min(fractions):
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+        figure.legend(loc="upper left", bbox_to_anchor=(1, 0.94), fontsize=8)
     return figure

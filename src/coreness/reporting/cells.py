@@ -8,6 +8,7 @@ from typing import Any
 
 from coreness.experiments.record import Record
 from coreness.numerics.intervals import half_width
+from coreness.selectors.base import selector_label
 from coreness.storage.keys import digest
 
 NOT_RUN = "not run"
@@ -49,9 +50,9 @@ class Runs:
         """Mean ± std, with a remark if seeds diverged or their number is not the table's usual."""
         return self._remarked(plus_minus(self.mean, self.std, digits), among)
 
-    def interval(self, among: Iterable["Runs"]) -> str:
+    def interval(self, among: Iterable["Runs"], mark: str = "") -> str:
         """The same, but ± half of the mean's 95% interval."""
-        return self._remarked(plus_minus(self.mean, half_width(self.scores()), 2), among)
+        return self._remarked(plus_minus(self.mean, half_width(self.scores()), 2) + mark, among)
 
     def _remarked(self, text: str, among: Iterable["Runs"]) -> str:
         mark = OUTDATED if self.outdated else ""
@@ -97,6 +98,11 @@ def plus_minus(centre: float | None, spread: float | None, digits: int = 1) -> s
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def method_label(record: Record) -> str:
+    """The selector, with those of its options that are not the default."""
+    return selector_label(record.settings["selector"])
 
 
 def proxy_label(settings: dict[str, Any]) -> str:

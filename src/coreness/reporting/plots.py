@@ -1,8 +1,11 @@
 """What all figures share, and the plot of accuracy against fraction."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,6 +15,9 @@ from coreness.storage.files import atomic_write
 
 DARK, LIGHT, ACCENT = "#14315c", "#a9c6e8", "#d1495b"
 MARKERS = "os^vD<>PX*h"
+
+Curves = Mapping[str, Mapping[float, tuple[float, float | None]]]
+"""By selector and by fraction, a mean and its spread."""
 
 
 def plain(text: str) -> str:
@@ -27,11 +33,27 @@ def panels(count: int, size: tuple[float, float], per_row: int = 3) -> tuple[Fig
 
 
 def save(figure: Figure, path: Path) -> Path:
+    """As PNG or PDF. A PDF is for a paper, whose caption takes the place of the title."""
     with atomic_write(path) as file:
-        figure.savefig(
-            file, format="png", dpi=110, bbox_inches="tight", metadata={"Software": None}
-        )
+        if path.suffix == ".pdf":
+            _write_pdf(figure, file)
+        else:
+            figure.savefig(
+                file, format="png", dpi=110, bbox_inches="tight", metadata={"Software": None}
+            )
     return path
+
+
+def _write_pdf(figure: Figure, file: BinaryIO) -> None:
+    title = figure.get_suptitle()
+    shown = [text for text in figure.texts if text.get_text() == title]
+    metadata = {"Title": title, "CreationDate": None}
+    for text in shown:
+        text.set(visible=False, in_layout=False)
+    with rc_context({"pdf.fonttype": 42}):  # many publishers refuse the default, Type 3 fonts
+        figure.savefig(file, format="pdf", dpi=300, bbox_inches="tight", metadata=metadata)
+    for text in shown:
+        text.set(visible=True, in_layout=True)
 
 
 def image_rows(rows: list[tuple[str, Array]], title: str) -> Figure:
@@ -49,21 +71,22 @@ def image_rows(rows: list[tuple[str, Array]], title: str) -> Figure:
     return figure
 
 
-def draw_curves(axes: Axes, curves: dict[str, dict[float, tuple[float, float | None]]]) -> None:
-    """One line per selector, from {fraction: (mean, std)}. Random is black; full data is a rule."""
+def draw_curves(axes: Axes, curves: Curves, names: Mapping[str, str] | None = None) -> None:
+    """One line per selector, under its name in `names`. Random is black; full data is a rule."""
+    names = {"full": "full data", **(names or {})}
     for index, (name, points) in enumerate(curves.items()):
         if not points:
             continue
         fractions = sorted(points)
         means, spreads = zip(*(points[fraction] for fraction in fractions), strict=True)
         if name == "full":
-            axes.axhline(means[0], color="grey", linestyle=":", label="full data")
+            axes.axhline(means[0], color="grey", linestyle=":", label=plain(names[name]))
             continue
         axes.errorbar(
             [100 * fraction for fraction in fractions],
             means,
             [spread or 0 for spread in spreads],
-            label=plain(name),
+            label=plain(names.get(name, name)),
             color="black" if name == "random" else f"C{index}",
             marker=MARKERS[index % len(MARKERS)],
             markersize=4,

@@ -12,13 +12,13 @@ from coreness.reporting.cells import (
     OUTDATED,
     Runs,
     dataset_label,
+    method_label,
     outdated_note,
     plus_minus,
     provenance,
     proxy_label,
 )
 from coreness.reporting.tables import Table
-from coreness.selectors.base import selector_label
 
 _SPREAD = (
     "Our spread is the range in which the mean of as many new seeds as yours falls 19 times in 20, "
@@ -64,7 +64,7 @@ def side_by_side(table: Table, published: Records) -> Table | None:
 
 def _labels(record: Record) -> dict[str, str]:
     settings = record.settings
-    selector = selector_label(settings["selector"])
+    selector = method_label(record)
     return {
         "Dataset": dataset_label(record),
         "Selector": f"random control of {selector}" if settings["control"] else selector,

@@ -1,7 +1,7 @@
 """One table, written as Markdown and LaTeX for readers and as CSV for programs."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,10 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "[": "{[}",
+    "*": "{*}",
     "†": r"\dag{}",
+    "↑": r"$^\uparrow$",
+    "↓": r"$^\downarrow$",
     "±": r"$\pm$",
     **{character: "\\" + character for character in "&%$#_{}"},
 }
@@ -52,13 +55,27 @@ class Table:
     figure: "Callable[[], Figure] | None" = None
     paper_note: str = ""
     """How the paper measured the numbers that are shown beside them."""
+    bold: Collection[tuple[int, int]] = ()
+    """The row and the column of each cell to set in bold."""
+    numeric: bool = False
+    """Whether every column but the first holds numbers, which LaTeX then centres."""
 
     @property
     def notes(self) -> str:
         return f"{self.note} {self.paper_note}"
 
+    def _escaped(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        """The header and the rows. `bold` is a template for the % operator."""
+        return [
+            [
+                (bold if (row, column) in self.bold else "%s") % escape(cell)
+                for column, cell in enumerate(cells)
+            ]
+            for row, cells in enumerate([self.header, *self.rows], -1)
+        ]
+
     def markdown(self) -> str:
-        cells = [[_markdown(cell) for cell in row] for row in [self.header, *self.rows]]
+        cells = self._escaped(_markdown, "**%s**")
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
@@ -67,15 +84,20 @@ class Table:
         )
 
     def latex(self) -> str:
-        header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in [self.header, *self.rows])
+        cells = self._escaped(_latex, r"\textbf{\boldmath %s}")
+        header, *rows = (" & ".join(row) + r" \\" for row in cells)
+        columns = "l" + ("c" if self.numeric else "l") * (len(self.header) - 1)
+        label = re.sub(r"[^A-Za-z0-9_-]+", "-", self.name.rpartition("/")[2])
         lines = [
-            r"% Needs \usepackage{booktabs}.",
+            r"% Needs \usepackage{booktabs,graphicx}.",
             r"\begin{table}",
             r"\centering\small",
             rf"\caption{{{_latex(self.title)}. {_latex(self.notes)}}}",
-            rf"\begin{{tabular}}{{{'l' * len(self.header)}}}",
+            rf"\label{{tab:{label}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"

@@ -36,7 +36,8 @@ def publish(results: Path, folder: Path, protocols: Protocols) -> None:
     for path in (results / "figures").glob("*.png"):  # those of `task=figures` need the datasets
         if (folder / "figures" / path.name).exists():
             shutil.copyfile(path, folder / "figures" / path.name)
-    write_tables(folder, every_table(PublishedRecords(folder), protocols), whole=True)
+    tables = every_table(PublishedRecords(folder), protocols)
+    write_tables(folder, tables, whole=True, formats=["png"])
     log.info("Added %d runs. %s now holds %d.", len(added), folder, len(runs))
 
 

@@ -24,7 +24,8 @@ def draw_figures(config: Config, workspace: Workspace) -> list[Path]:
     folder = config.roots.results / "figures"
     private = folder if config.dataset.redistributable else folder / "local"
     return [
-        plots.save(figure, place / f"{name}.png")
+        plots.save(figure, place / f"{name}.{suffix}")
         for place, named in ((folder, figures), (private, with_images))
         for name, figure in named.items()
+        for suffix in ("png", "pdf")
     ]
