@@ -1,38 +1,51 @@
-"""Pretrained models for coreness-select on a folder of classes: their merit, and their cost."""
+"""Pretrained models on a folder of classes: what they cost, and how good their features are."""
 
 import argparse
+import json
+import os
+import subprocess
+import sys
 import tempfile
-import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import timm
 import torch
+from PIL import Image, ImageOps
 from timing import Results, seconds
 
+from coreness.curation.embeddings import embed
 from coreness.curation.evidence import Trial
-from coreness.curation.features import choose_model, features_of
-from coreness.curation.options import DEFAULT_MODEL
+from coreness.curation.features import choose_model, features_of, with_cached_precision
+from coreness.curation.intake import Intake
+from coreness.curation.options import DEFAULT_MODEL, DEFAULT_SIZE
+from coreness.embedding.base import Embedder, squeezed
+from coreness.embedding.stored import embed as stored_features
+from coreness.foundation.arrays import Array, encode_labels
+from coreness.foundation.devices import uses_bf16
 from coreness.numerics.intervals import half_width
+from coreness.numerics.logistic import fit_logistic
 from coreness.selectors import SELECTORS
-from coreness.sources.listing import Reading
-from coreness.sources.opening import open_source
-from coreness.storage.cache import Cache, default_cache
+from coreness.sources.image_files import ImageFiles
+from coreness.storage.cache import Cache
 
-_MODELS = (("resnet18.a1_in1k", 224), (DEFAULT_MODEL, 112), (DEFAULT_MODEL, 224))
+_MODELS = (("resnet18.a1_in1k", 224), (DEFAULT_MODEL, 112), (DEFAULT_MODEL, DEFAULT_SIZE))
 _SPLITS = 10
-_BATCH = 16
+_CACHED = 50_000
 
 
 def merit(folder: Path, step: int, results: Results) -> None:
     """A linear probe's accuracy on splits of the training images, from each kind of subset."""
-    cache = default_cache()
-    data = open_source(folder, Reading(), 64, cache).data
+    intake = Intake.of(folder)
+    data = intake.samples().data
     train = data.train.take(np.arange(0, len(data.train), step))
     data = type(data)(train, train.take(np.arange(0)), data.class_names, data.domain)
     for name, size in _MODELS:
-        features = features_of(data, choose_model(name, None, size), cache, "cpu")
+        proxy = choose_model(name, None, size).on("cpu")
+        features = features_of(data, proxy, intake.cache, "cpu")
         alone = np.arange(len(features))
         trials = [
             Trial.whole(data, features, alone, seed).scorable()
@@ -47,6 +60,7 @@ def merit(folder: Path, step: int, results: Results) -> None:
             results.add(
                 model=name,
                 size=size,
+                precision=proxy.precision,
                 images=len(train),
                 fraction=fraction,
                 cover=float(cover.mean()),
@@ -55,45 +69,141 @@ def merit(folder: Path, step: int, results: Results) -> None:
             )
 
 
-@torch.no_grad()
-def cost(folder: Path, results: Results) -> None:
-    """From files to stored features with an empty cache, beside the network alone."""
-    for name, size in _MODELS:
-        proxy = choose_model(name, None, size)
-        embedder: Any = proxy.changed(precision="bf16").embedder()
-        network = embedder.network()
-        network.to(memory_format=torch.channels_last).eval()
-        inputs = torch.randn(_BATCH, size, size, 3, dtype=torch.bfloat16).permute(0, 3, 1, 2)
-        network.body(inputs)
-        bare = seconds(partial(network.body, inputs), 15) / _BATCH
-        with tempfile.TemporaryDirectory() as place:
-            start, cache = time.perf_counter(), Cache(Path(place))
-            count = len(
-                features_of(open_source(folder, Reading(), 64, cache).data, proxy, cache, "cpu")
-            )
-            whole = (time.perf_counter() - start) / count
+def plain_model() -> Any:
+    return timm.create_model(DEFAULT_MODEL, True, num_classes=0, img_size=224).eval()
+
+
+@torch.inference_mode()
+def cost(folder: Path, step: int, results: Results) -> None:
+    """A new process with an empty cache, beside a bare forward pass at its best batch size."""
+    precision = "bf16" if uses_bf16("auto", torch.device("cpu")) else "fp32"
+    kind = torch.bfloat16 if precision == "bf16" else torch.float32
+    model, times = plain_model().to(kind), []
+    for batch in (4, 16, 64):
+        forward = partial(model, torch.randn(batch, 3, 224, 224, dtype=kind))
+        forward()
+        times.append(seconds(forward, max(3, 64 // batch)) / batch)
+    results.add(route=f"A bare forward pass of timm at 224 px in {precision}", ms=1e3 * min(times))
+
+    paths = sorted(path for path in folder.rglob("*.*") if path.is_file())
+    with tempfile.TemporaryDirectory() as place:
+        for path in paths:
+            copy = Path(place, "larger", path.relative_to(folder))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            Image.open(path).resize((500, 375)).save(copy, "JPEG", quality=90)
+        embedding = "import sys, coreness; coreness.embed(sys.argv[1], device='cpu')"
+        selecting = "from coreness.commands.select import main; main()"
+        select = [selecting, folder, "-q", "--device", "cpu", "--force", "--out", f"{place}/out"]
+        routes: dict[str, list[Any]] = {
+            "`coreness.embed`": [embedding, folder],
+            "`coreness.embed`, on copies of 500×375 px": [embedding, f"{place}/larger"],
+            "The whole of `coreness-select`": select,
+        }
+        quietly: dict[str, Any] = {"check": True, "capture_output": True}
+        subprocess.run([sys.executable, "-c", *select], **quietly)  # Numba compiles once
+        for number, (route, words) in enumerate(routes.items()):
+            variables = os.environ | {"CORENESS_CACHE": f"{place}/cache{number}"}
+            run = partial(subprocess.run, [sys.executable, "-c", *words], env=variables, **quietly)
+            each = seconds(run, 1) / len(paths)
+            results.add(route=route, images=len(paths), ms=1e3 * each, speed_up=min(times) / each)
+        results.add(cached=_CACHED, seconds=_cached_lookup(Cache(Path(place))))
+
+
+def _cached_lookup(cache: Cache) -> float:
+    """Of features that were stored 250 at a time, as a slow machine stores them."""
+    proxy, rng = choose_model(DEFAULT_MODEL, None, DEFAULT_SIZE), np.random.default_rng(0)
+
+    class Noise(Embedder):
+        def identity(self) -> dict[str, Any]:
+            return proxy.on("cpu").embedder().identity()
+
+        def features(self, images: Any, device: str) -> Iterator[Array]:
+            yield rng.standard_normal((images.shape[0], 384), np.float32)
+
+    digests = rng.integers(2**63, size=_CACHED, dtype=np.uint64)
+    images = ImageFiles(np.arange(_CACHED), digests, 64, lambda *_: Image.new("RGB", (1, 1)))
+    for part in np.arange(_CACHED).reshape(-1, 250):
+        stored_features(Noise(), images.take(part), cache, "cpu")
+
+    def look_up() -> None:
+        embedder = with_cached_precision(proxy, images, cache).embedder()
+        stored_features(embedder, images, cache, "cpu")
+
+    return seconds(look_up)
+
+
+def right(features: Array, labels: Array) -> Array:
+    """For each image, how often a linear probe that was fitted without it is right, in percent."""
+    folds, repeats = (2, 1) if len(labels) > 10_000 else (5, 5)
+    ids, hits = encode_labels(labels, len(labels))[1], np.zeros(len(labels))
+    for seed in range(repeats):
+        fold_of = np.random.default_rng(seed).permutation(len(ids)) % folds
+        for held in fold_of == np.arange(folds)[:, None]:
+            probe = fit_logistic(features[~held], ids[~held])
+            hits[held] += probe.predict(features[held]) == ids[held]
+    return 100 * hits / repeats
+
+
+def accuracy(folder: Path, step: int, results: Results) -> None:
+    """The .npz files of --save-features in a folder, each paired with the first by name."""
+    first = None
+    for path in sorted(folder.glob("*.npz")):
+        found = embed(path)
+        rows = np.flatnonzero(np.array(found.splits) == "train")[::step]
+        hits = right(np.asarray(found.features[rows]), np.array(found.labels)[rows])
+        first = hits if first is None else first
         results.add(
-            model=name,
-            size=size,
-            images=count,
-            forward_ms=1e3 * bare,
-            ms=1e3 * whole,
-            ratio=whole / bare,
+            **json.loads(np.load(path)["network"].item()),
+            images=len(rows),
+            accuracy=float(hits.mean()),
+            change=float((hits - first).mean()),
+            half_width=half_width(hits - first),
         )
 
 
+def framing(folder: Path, step: int, results: Results) -> None:
+    """Wide images that are made from square photos, and three ways to bring them to a square."""
+    train: Any = Intake.of(folder).samples().data.train
+    rows, rng = np.arange(0, len(train), step), np.random.default_rng(0)
+    photos = train.images.map(partial(squeezed, side=224), rows, 224)
+
+    def widened(photo: Image.Image, times: int, at_side: bool) -> Image.Image:
+        """The background is an enlarged corner of a random photo."""
+        corner = photos[rng.integers(len(photos))].crop((0, 0, 32 * times, 32))
+        wide, spare = corner.resize((224 * times, 224)), 224 * (times - 1)
+        wide.paste(photo, (spare * int(rng.integers(2)) if at_side else spare // 2, 0))
+        return wide
+
+    scenes = {
+        "3:2, filled by the subject": [photo.crop((0, 37, 224, 187)) for photo in photos],
+        "2:1, subject in the middle": [widened(photo, 2, False) for photo in photos],
+        "2:1, subject at one side": [widened(photo, 2, True) for photo in photos],
+        "3:1, subject at one side": [widened(photo, 3, True) for photo in photos],
+    }
+    square = DEFAULT_SIZE, DEFAULT_SIZE
+    framings: dict[str, Callable[[Image.Image], Image.Image]] = {
+        "squeezed": partial(squeezed, side=DEFAULT_SIZE),
+        "cropped": partial(ImageOps.fit, size=square),
+        "padded": partial(ImageOps.pad, size=square, color="grey"),
+    }
+    embedder = choose_model(DEFAULT_MODEL, None, DEFAULT_SIZE, "int8").embedder()
+    for scene, images in scenes.items():
+        scores = {}
+        for name, frame in framings.items():
+            blocks = embedder.features(np.stack([np.asarray(frame(i)) for i in images]), "cpu")
+            scores[name] = float(right(np.concatenate(list(blocks)), train.labels[rows]).mean())
+        results.add(scene=scene, images=len(rows), **scores)
+
+
 def main() -> None:
+    benchmarks = {own.__name__: own for own in (cost, merit, accuracy, framing)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("merit", "cost"))
+    parser.add_argument("what", choices=benchmarks)
     parser.add_argument("folder", type=Path)
     parser.add_argument("name", help="for the record")
     parser.add_argument("--step", type=int, default=1, help="use one image in so many")
     given = parser.parse_args()
-    results = Results(f"{given.what}_{given.name}")
-    if given.what == "merit":
-        merit(given.folder, given.step, results)
-    else:
-        cost(given.folder, results)
+    benchmarks[given.what](given.folder, given.step, Results(f"{given.what}_{given.name}"))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -31,19 +32,14 @@ def int8_features(
     weights: Weights | None, card: Card, size: int | None, images: Images
 ) -> Iterator[Array]:
     grid = (size or trained_side(weights)) // PATCH
-    network, side = _network(weights, card, grid), grid * PATCH
-
-    def features(picture: Image.Image) -> Array:
-        patches = np.asarray(picture).reshape(grid, PATCH, grid, -1).swapaxes(1, 2)
-        return network(patches.astype(np.float32, order="C").reshape(grid**2, -1))[0]
-
+    network, side = int8_network(weights, card, grid), grid * PATCH
     count, threads = images.shape[0], thread_count()
     step = threads * _IMAGES_PER_THREAD
     with ThreadPoolExecutor(threads) as pool, progress("features", count, "image") as bar:
         running = None
         for start in range(0, count + step, step):  # a block is read while the one before runs
             block = np.arange(start, min(start + step, count))
-            finished, running = running, pool.map(features, _pictures(images, block, side))
+            finished, running = running, pool.map(network, _pictures(images, block, side))
             if finished:
                 yield (rows := np.stack(list(finished)))
                 bar.update(len(rows))
@@ -56,13 +52,20 @@ def _pictures(images: Images, block: Array, side: int) -> list[Image.Image]:
     return [squeezed(Image.fromarray(image), side) for image in colours]
 
 
-def _network(weights: Weights | None, card: Card, grid: int) -> Callable[[Array], Array]:
+def int8_network(weights: Weights | None, card: Card, grid: int) -> Callable[[Any], Array]:
+    """From a picture of grid × grid patches to its features."""
     state = load_file(weights.path if weights else published_weights(DINOV2))
     if weights:
         weights.check_unchanged()
     state = {name: values.astype(np.float32, copy=False) for name, values in state.items()}
     mean, std = np.array(card.inputs.get("mean", MEAN)), np.array(card.inputs.get("std", STD))
-    return _session(dinov2_graph(state, grid, mean, std, signed_products_are_exact()))
+    run = _session(dinov2_graph(state, grid, mean, std, signed_products_are_exact()))
+
+    def features(picture: Any) -> Array:
+        patches = np.asarray(picture).reshape(grid, PATCH, grid, -1).swapaxes(1, 2)
+        return run(patches.astype(np.float32, order="C").reshape(grid**2, -1))[0]
+
+    return features
 
 
 def signed_products_are_exact() -> bool:
