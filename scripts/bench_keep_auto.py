@@ -18,7 +18,7 @@ import numpy as np
 from timing import Results, load
 
 import coreness
-from coreness.curation.features import choose_model, features_of
+from coreness.curation.intake import Intake
 from coreness.curation.options import DEFAULT_MODEL, SMALL_SIZE
 from coreness.datasets import DATASETS
 from coreness.foundation.arrays import Array
@@ -69,9 +69,8 @@ def cifar100_features(folder: Path) -> tuple[Array, Array]:
         for path in sorted(own.iterdir())[:_PER_CLASS]
     ]
     listing = Listing("folder", Files(folder, [entry.name for entry in entries]), entries)
-    data = open_listing(listing, Reading(), 64, default_cache()).data
-    model = choose_model(DEFAULT_MODEL, None, SMALL_SIZE)
-    features = features_of(data, model, default_cache(), "cpu").astype(np.float32)
+    samples = open_listing(listing, Reading(), 64, default_cache())
+    data, (features, _) = samples.data, Intake.of(folder, device="cpu").features(samples)
     return features, np.array(data.class_names)[data.train.labels]
 
 

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from timing import Results, seconds
 
 from coreness.curation.embeddings import embed
 from coreness.curation.evidence import Trial
-from coreness.curation.features import choose_model, features_of, with_cached_precision
+from coreness.curation.features import choose_model, with_cached_precision
 from coreness.curation.intake import Intake
 from coreness.curation.options import DEFAULT_MODEL, DEFAULT_SIZE
 from coreness.embedding.base import Embedder, squeezed
@@ -39,13 +40,13 @@ _CACHED = 50_000
 
 def merit(folder: Path, step: int, results: Results) -> None:
     """A linear probe's accuracy on splits of the training images, from each kind of subset."""
-    intake = Intake.of(folder)
-    data = intake.samples().data
+    samples = Intake.of(folder).samples()
+    data = samples.data
     train = data.train.take(np.arange(0, len(data.train), step))
     data = type(data)(train, train.take(np.arange(0)), data.class_names, data.domain)
     for name, size in _MODELS:
-        proxy = choose_model(name, None, size).on("cpu")
-        features = features_of(data, proxy, intake.cache, "cpu")
+        intake = Intake.of(folder, model=name, size=size, device="cpu")
+        features, network = intake.features(samples, train.rows)
         alone = np.arange(len(features))
         trials = [
             Trial.whole(data, features, alone, seed).scorable()
@@ -60,7 +61,7 @@ def merit(folder: Path, step: int, results: Results) -> None:
             results.add(
                 model=name,
                 size=size,
-                precision=proxy.precision,
+                precision=(network or {}).get("precision", "fp32"),
                 images=len(train),
                 fraction=fraction,
                 cover=float(cover.mean()),
@@ -78,35 +79,45 @@ def cost(folder: Path, step: int, results: Results) -> None:
     """A new process with an empty cache, beside a bare forward pass at its best batch size."""
     precision = "bf16" if uses_bf16("auto", torch.device("cpu")) else "fp32"
     kind = torch.bfloat16 if precision == "bf16" else torch.float32
-    model, times = plain_model().to(kind), []
-    for batch in (4, 16, 64):
+    model, passes = plain_model().to(kind), []
+    for batch, repeats in ((4, 8), (16, 4), (64, 1)):
         forward = partial(model, torch.randn(batch, 3, 224, 224, dtype=kind))
         forward()
-        times.append(seconds(forward, max(3, 64 // batch)) / batch)
-    results.add(route=f"A bare forward pass of timm at 224 px in {precision}", ms=1e3 * min(times))
+        passes.append(np.median([_milliseconds(forward) for _ in range(repeats)], axis=0) / batch)
+    bare = np.min(passes, axis=0)
 
+    def add(route: str, times: Array) -> None:
+        (ms, cpu_ms), (speed_up, cpu_speed_up) = times.tolist(), (bare / times).tolist()
+        results.add(route=route, ms=ms, speed_up=speed_up, cpu_ms=cpu_ms, cpu_speed_up=cpu_speed_up)
+
+    add(f"A bare forward pass of timm at 224 px in {precision}", bare)
     paths = sorted(path for path in folder.rglob("*.*") if path.is_file())
     with tempfile.TemporaryDirectory() as place:
+
+        def run(cache: str, *words: Any) -> Array:
+            variables = os.environ | {"CORENESS_CACHE": f"{place}/{cache}"}
+            call = partial(subprocess.run, env=variables, check=True, capture_output=True)
+            return _milliseconds(partial(call, [sys.executable, "-c", *words])) / len(paths)
+
+        embedding = "import sys, coreness; coreness.embed(sys.argv[1], device='cpu')"
+        add("`coreness.embed`", run("first", embedding, folder))
+        results.add(cached=_CACHED, seconds=_cached_lookup(Cache(Path(place))))
         for path in paths:
             copy = Path(place, "larger", path.relative_to(folder))
             copy.parent.mkdir(parents=True, exist_ok=True)
             Image.open(path).resize((500, 375)).save(copy, "JPEG", quality=90)
-        embedding = "import sys, coreness; coreness.embed(sys.argv[1], device='cpu')"
+        add("The same, on copies of 500×375 px", run("second", embedding, f"{place}/larger"))
         selecting = "from coreness.commands.select import main; main()"
         select = [selecting, folder, "-q", "--device", "cpu", "--force", "--out", f"{place}/out"]
-        routes: dict[str, list[Any]] = {
-            "`coreness.embed`": [embedding, folder],
-            "`coreness.embed`, on copies of 500×375 px": [embedding, f"{place}/larger"],
-            "The whole of `coreness-select`": select,
-        }
-        quietly: dict[str, Any] = {"check": True, "capture_output": True}
-        subprocess.run([sys.executable, "-c", *select], **quietly)  # Numba compiles once
-        for number, (route, words) in enumerate(routes.items()):
-            variables = os.environ | {"CORENESS_CACHE": f"{place}/cache{number}"}
-            run = partial(subprocess.run, [sys.executable, "-c", *words], env=variables, **quietly)
-            each = seconds(run, 1) / len(paths)
-            results.add(route=route, images=len(paths), ms=1e3 * each, speed_up=min(times) / each)
-        results.add(cached=_CACHED, seconds=_cached_lookup(Cache(Path(place))))
+        run("first", *select)  # Numba compiles once for an installation
+        add("The whole of `coreness-select`, with its report", run("third", *select))
+
+
+def _milliseconds(work: Callable[[], object]) -> Array:
+    """On the clock, and of CPU time in this process and its children."""
+    start = time.perf_counter(), sum(os.times()[:4])
+    work()
+    return 1e3 * (np.array([time.perf_counter(), sum(os.times()[:4])]) - start)
 
 
 def _cached_lookup(cache: Cache) -> float:
@@ -129,7 +140,7 @@ def _cached_lookup(cache: Cache) -> float:
         embedder = with_cached_precision(proxy, images, cache).embedder()
         stored_features(embedder, images, cache, "cpu")
 
-    return seconds(look_up)
+    return seconds(look_up, clock=time.process_time)
 
 
 def right(features: Array, labels: Array) -> Array:

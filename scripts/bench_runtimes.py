@@ -36,7 +36,7 @@ def main() -> None:
     torch.set_num_threads(1)
     paths = sorted(Path(sys.argv[1]).rglob("*.*"))
     chosen = paths[:: len(paths) // _IMAGES][:_IMAGES]
-    pixels = np.stack([Image.open(path).convert("RGB").resize((224, 224)) for path in chosen])
+    pixels = np.array([Image.open(path).convert("RGB").resize((224, 224)) for path in chosen])
     inputs = torch.tensor((pixels / 255 - MEAN) / STD).permute(0, 3, 1, 2).float().contiguous()
     model, results = plain_model(), Results("runtimes")
     exact = model(inputs)

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "results/benchmarks"
 PAGE = ROOT / "docs/speed.md"
 FULL_PAGE = RECORDS / "README.md"
-PAGES = PAGE, FULL_PAGE, ROOT / "docs/images.md", ROOT / "docs/report.md"
+PAGES = PAGE, FULL_PAGE, *(ROOT / f"docs/{name}.md" for name in ("features", "images", "report"))
 
 Row = dict[str, Any]
 Lines = Iterator[list[object]]
@@ -283,14 +283,39 @@ def scale() -> Lines:
 
 @table
 def embedding() -> Lines:
-    yield ["Model", "Pixels", "Bare forward pass, ms an image", "Whole route"]
-    for r in rows("cost_photos"):
-        yield [
-            f"`{r['model']}`",
-            r["size"],
-            r["forward_ms"],
-            f"{number(r['ms'])} ({r['ratio']:.2f}×)",
-        ]
+    yield ["Route", "ms an image", "Speed-up", "CPU ms an image", "Speed-up in CPU time"]
+    for r in rows("cost_photos", cached=None):
+        yield [r["route"], r["ms"], times(r["speed_up"]), r["cpu_ms"], times(r["cpu_speed_up"])]
+
+
+@table
+def cached_features() -> Lines:
+    yield ["Cached features", "CPU seconds to find and read them"]
+    yield from ([r["cached"], r["seconds"]] for r in rows("cost_photos", route=None))
+
+
+@table
+def runtimes() -> Lines:
+    yield ["Runtime", "Seconds to prepare", "ms an image", "Cosine to fp32"]
+    for r in rows("runtimes"):
+        yield [r["runtime"], r["preparing"], r["ms"], f"{r['cosine']:.3f}"]
+
+
+@table
+def int8_accuracy() -> Lines:
+    yield ["Data", "Images", "Features", "Accuracy", "Change"]
+    for name, title in {"photos": "Photos", "cifar100": "CIFAR-100"}.items():
+        for place, r in enumerate(rows(f"accuracy_{name}")):
+            change = f"{r['change']:+.2f} ± {r['half_width']:.2f}" if place else None
+            features = f"{r['precision']}, {r['size']} px"
+            yield [title, r["images"], features, f"{r['accuracy']:.2f}", change]
+
+
+@table
+def framing() -> Lines:
+    yield ["Image", "Squeezed", "Central square", "Padded"]
+    for r in rows("framing_photos"):
+        yield [r["scene"], *(f"{r[way]:.1f}" for way in ("squeezed", "cropped", "padded"))]
 
 
 @table
@@ -307,7 +332,7 @@ def merit() -> Lines:
     yield ["Features", *(f"{data}: {c}" for data in ("Photos", "CIFAR-10") for c in columns)]
     for first in rows("merit_photos", fraction=1.0):
         model = {"model": first["model"], "size": first["size"]}
-        cells = [f"`{first['model']}`, {first['size']} px"]
+        cells = [f"`{first['model']}`, {first['size']} px, {first['precision']}"]
         for name in ("merit_photos", "merit_cifar10"):
             (whole,), (r,) = (rows(name, fraction=share, **model) for share in (1.0, 0.1))
             gain = f"{r['cover'] - r['random']:+.1f} ± {r['half_width']:.1f}"

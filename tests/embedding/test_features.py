@@ -12,7 +12,7 @@ from torchvision.datasets import ImageFolder
 
 import coreness
 from coreness.curation import options
-from coreness.curation.features import choose_model, features_of, sized_for
+from coreness.curation.features import choose_model, sized_for
 from coreness.curation.intake import Intake
 from coreness.embedding import embedders, stored
 from coreness.embedding.base import Embedder
@@ -102,14 +102,13 @@ def test_an_embedder_sees_each_image_in_memory_once(roots, rng):
     assert embedder.counts == [2, 8, 10]
 
 
-def test_new_code_embeds_again(photos, weights, roots, embedded, monkeypatch):
-    cache, proxy = Cache(roots["cache"]), choose_model(weights, None, 32)
-    data = open_source(photos, Reading(), 64, cache).data
-    features_of(data, proxy, cache, "cpu")
+def test_new_code_embeds_again(photos, weights, embedded, monkeypatch):
+    intake = Intake.of(photos, model=weights, size=32)
+    intake.features(samples := intake.samples())
     for place, name in ((embedders, "EMBEDDER_CODE"), (stored, "PIXELS_CODE")):
         monkeypatch.setattr(place, name, "edited")
         for _ in range(2):
-            features_of(data, proxy, cache, "cpu")
+            intake.features(samples)
     assert embedded == [42] * 3
 
 

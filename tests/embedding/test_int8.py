@@ -19,9 +19,13 @@ from coreness.curation.intake import Intake
 from coreness.embedding import int8
 from coreness.embedding.dinov2 import DINOV2
 from coreness.embedding.embedders import TimmEmbedder
+from coreness.embedding.stored import embed
 from coreness.foundation import devices
 from coreness.signals import proxies
 from coreness.signals.proxies import TimmProxy
+from coreness.sources import image_files
+from coreness.sources.image_files import ImageFiles
+from coreness.storage.cache import Cache
 
 
 def features(images, **given):
@@ -59,6 +63,20 @@ def test_an_images_features_depend_on_no_other_image_and_not_on_its_container(pu
     embedder = choose_model(DINOV2, None, 28, "int8").embedder()
     alone = [next(embedder.features(np.asarray(image)[None], "cpu")) for image in images[::35]]
     assert_array_equal(features(images, size=28)[0][::35], np.concatenate(alone))
+
+
+def test_files_are_read_in_the_sources_order_and_only_a_few_ahead(published, roots, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    read, (picture,) = [], pictures(1)
+    rows = np.arange(100)
+    images = ImageFiles(rows, rows.astype(np.uint64), 8, lambda row, _: read.append(row) or picture)
+    embedder = choose_model(DINOV2, None, 28, "int8").embedder()
+    first = next(embedder.features(images, "cpu"))
+    assert len(read) == 2 * len(first) == 32
+    read.clear()
+    monkeypatch.setattr(image_files, "core_count", lambda: 1)
+    embed(embedder, images.take(rows[::-1]), Cache(roots["cache"]), "cpu")
+    assert read == rows.tolist()
 
 
 def test_a_processor_whose_signed_products_overflow_gets_the_same_features(published, monkeypatch):

@@ -13,7 +13,8 @@ from torchvision import transforms as v1
 from torchvision.models import ResNet18_Weights
 from torchvision.transforms import v2
 
-from coreness.curation.features import choose_model, features_of
+from coreness.curation.features import choose_model
+from coreness.curation.intake import Intake
 from coreness.sources.listing import Reading
 from coreness.sources.opening import open_source
 from coreness.storage.cache import Cache
@@ -77,11 +78,14 @@ def test_digest_and_pixels_are_of_one_draw(opened, name):
 def test_an_augmented_run_leaves_right_features_for_the_next(
     opened, cache, weights, tmp_path, name
 ):
-    proxy, plain = choose_model(weights, None, 32), opened(Pictures()).data
-    features_of(opened(Pictures(AUGMENTATIONS[name]())).data, proxy, cache, "cpu")
-    expected = features_of(plain, proxy, Cache(tmp_path / "empty"), "cpu")
-    mirrored = features_of(opened(Pictures(v1.functional.hflip)).data, proxy, cache, "cpu")
-    errors = np.abs(features_of(plain, proxy, cache, "cpu") - expected).max(axis=1)
+    def features(dataset, cache=cache):
+        intake = Intake(dataset, Reading(), choose_model(weights, None, 32), "cpu", cache)
+        return intake.features(opened(dataset))[0]
+
+    features(Pictures(AUGMENTATIONS[name]()))
+    expected = features(Pictures(), Cache(tmp_path / "empty"))
+    mirrored = features(Pictures(v1.functional.hflip))
+    errors = np.abs(features(Pictures()) - expected).max(axis=1)
     assert (errors < np.abs(mirrored - expected).max(axis=1) / 2).all()
 
 

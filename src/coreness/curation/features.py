@@ -9,12 +9,11 @@ from coreness.embedding.checkpoints import WEIGHT_SUFFIXES
 from coreness.embedding.dinov2 import OWN_SIDE, is_dinov2, trained_side
 from coreness.embedding.embedders import TimmEmbedder
 from coreness.embedding.model_cards import card_of
-from coreness.embedding.stored import embed, unembedded
-from coreness.foundation.arrays import Array, Arrays
+from coreness.embedding.stored import unembedded
+from coreness.foundation.arrays import Arrays
 from coreness.signals.proxies import LOCAL_FOLDER, TimmProxy
 from coreness.sources.image_files import ImageFiles
 from coreness.sources.samples import Samples
-from coreness.sources.splits import Data
 from coreness.storage.cache import Cache
 
 _NEARLY_ALL = 0.9
@@ -77,13 +76,3 @@ def with_cached_precision(proxy: TimmProxy, images: ImageFiles, cache: Cache) ->
         if fewest and (missing := len(unembedded(other.embedder(), images, cache).rows)) < fewest:
             best, fewest = other, missing
     return best
-
-
-def features_of(data: Data, proxy: TimmProxy, cache: Cache, device: str) -> Array:
-    """The training samples' rows, then the held-out samples'."""
-    train, test = data.train.images, data.test.images
-    if isinstance(train, np.ndarray):
-        assert isinstance(test, np.ndarray)
-        return (np.concatenate([train, test]) if len(test) else train)[:, 0, 0]
-    assert isinstance(test, ImageFiles)
-    return embed(proxy.on(device).embedder(), train + test, cache, device)

@@ -58,7 +58,8 @@ def int8_network(weights: Weights | None, card: Card, grid: int) -> Callable[[An
     if weights:
         weights.check_unchanged()
     state = {name: values.astype(np.float32, copy=False) for name, values in state.items()}
-    mean, std = np.array(card.inputs.get("mean", MEAN)), np.array(card.inputs.get("std", STD))
+    inputs = {"mean": MEAN, "std": STD} | card.inputs
+    mean, std = (np.array(inputs[name], np.float32) for name in ("mean", "std"))
     run = _session(dinov2_graph(state, grid, mean, std, signed_products_are_exact()))
 
     def features(picture: Any) -> Array:
