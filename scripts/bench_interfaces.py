@@ -23,7 +23,11 @@ from coreness.selectors import SELECTORS
 from coreness.storage.cache import Cache
 
 SIZES = {"small": (5_000, 10), "usual": (50_000, 10), "10x": (500_000, 100)}
-METHODS = [name for name, own in SELECTORS.items() if not own.needs_network and name != "full"]
+METHODS = [
+    name
+    for name, own in SELECTORS.items()
+    if not (own.needs_network or own.needs_file) and name != "full"
+]
 
 _WIDTH = 128
 _BIN = Path(sys.executable).parent

@@ -21,7 +21,11 @@ from coreness.selectors.budgeted import BudgetSelector
 from coreness.signals.base import ArraySignals
 from coreness.signals.gradients import Gradients, residuals
 
-METHODS = [n for n, s in SELECTORS.items() if issubclass(s, BudgetSelector) and not s.needs_network]
+METHODS = [
+    n
+    for n, s in SELECTORS.items()
+    if issubclass(s, BudgetSelector) and not (s.needs_network or s.needs_file)
+]
 METHODS.append("cover")
 
 

@@ -19,6 +19,8 @@ def main() -> None:
 
     earlier, pinned = golden_picks.read_pinned(), {}
     for name, selector in SELECTORS.items():
+        if selector.needs_file:
+            continue
         picks, entry = golden_picks.picks_of(name), earlier.get(name)
         if entry is None or entry["revision"] < selector.revision:
             entry = {"revision": selector.revision, "picks": picks}

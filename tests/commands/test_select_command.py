@@ -73,7 +73,7 @@ def test_keep():
 def test_every_method_that_fits_runs_on_embeddings():
     source = write_embeddings(*blobs([40, 30], spread=0.6)[:2])
     for name, schema in SELECTORS.items():
-        if not (schema.needs_network or schema.synthetic):
+        if not (schema.needs_network or schema.needs_file or schema.synthetic):
             table = coreness.select_images(source, method=name, verify=True).table
             assert table["index"] == list(range(70))
             assert {table["label"][i] for i in np.flatnonzero(table["kept"])} == {0, 1}

@@ -26,7 +26,7 @@ from coreness.selectors.contract import check_selector
 from coreness.signals import base as signals_module
 from coreness.signals.base import ArraySignals
 
-EVERY = sorted(SELECTORS)
+EVERY = sorted(name for name in SELECTORS if not SELECTORS[name].needs_file)
 
 pytestmark = pytest.mark.filterwarnings("error")
 

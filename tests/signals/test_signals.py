@@ -55,7 +55,7 @@ def inputs_of(source):
 
 
 def test_every_selector_fraction_and_seed_shares_one_proxy_and_one_clustering(source, work):
-    for schema in SELECTORS.values():
+    for schema in (own for own in SELECTORS.values() if not own.needs_file):
         fractions = [None] if issubclass(schema, homogeneous.ClusterSelector) else [0.2, 0.5]
         for seed, fraction in enumerate(fractions):
             schema().select(signals_of(PROXY, source), fraction, seed)  # each as in a new process
@@ -65,7 +65,7 @@ def test_every_selector_fraction_and_seed_shares_one_proxy_and_one_clustering(so
 
 def test_selectors_that_say_they_need_no_proxy_run_none(source, work):
     for schema in SELECTORS.values():
-        if not schema().uses_proxy():
+        if not (schema().uses_proxy() or schema.needs_file):
             schema().select(signals_of(PROXY, source), None, 0)
     assert work == ["homogeneous_clusters"]
 

@@ -45,6 +45,11 @@ class Plan:
                 else "needs a network trained on the images"
             )
             raise ValueError(f"{method} {why}, so it runs only in the coreness command")
+        if selector.reads_file():
+            raise ValueError(
+                f"{method} reads a file of row numbers or scores, so it runs only in the coreness "
+                "command; to keep certain images here, use include"
+            )
         if auto and selector.resolve_fraction(None) is None:
             raise ValueError(f"keep auto tries every size, which {method} can't give")
         if keep is not None:

@@ -12,6 +12,7 @@ import numpy as np
 from coreness.datasets.base import Outline
 from coreness.experiments.record import Accuracy, DataSummary, Hardware, Record, Seconds, Subset
 from coreness.experiments.records import read_record, record_path, write_record
+from coreness.experiments.rival_files import selector_on
 from coreness.experiments.settings import Config, Protocol, current_revisions
 from coreness.experiments.tracking import Tracker, tracked
 from coreness.foundation.arrays import Array
@@ -40,8 +41,8 @@ class Workspace:
         self._signals: dict[str, ProxySignals] = {}
 
     def data(self, config: Config) -> Data:
-        """The dataset, after checking that the job's budget fits it."""
-        key = repr((config.dataset, config.roots.data))
+        """The dataset, after checking that the job's budget and its selector's file fit it."""
+        key = repr((config.dataset, config.dataset.alterations, config.roots.data))
         if key not in self._data:
             try:
                 self._data[key] = config.dataset.load(config.roots.data, Cache(config.roots.cache))
@@ -53,6 +54,7 @@ class Workspace:
         fraction = config.selector.resolve_fraction(config.fraction)
         if fraction is not None and config.task != "label":
             total_budget(fraction, len(data.train), len(data.class_names))
+        selector_on(config, data)
         return data
 
     def outline(self, config: Config) -> Outline:
@@ -94,6 +96,8 @@ def run(config: Config, workspace: Workspace) -> Record:
         with tracked(config, str(config), config.settings()) as tracker:
             # The lock is held through a proxy's training too, since the workspace is shared.
             with holding_torch_lock(), gpu.using(config.device):
+                if config.task == "train":
+                    config.model.check(data.domain)  # before a proxy trains for hours
                 record, selection = _select(config, workspace)
             if config.task == "train":
                 subset = _subset(data.train, selection, data.domain.embedded)
@@ -125,13 +129,14 @@ def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
         hardware["side_by_side"] = config.side_by_side
     data, signals = workspace.data(config), workspace.signals(config)
     started, signals.seconds = time.monotonic(), {}
-    selection = config.selector.choose(Request(signals, config.fraction, config.seed))
+    selection = selector_on(config, data).choose(Request(signals, config.fraction, config.seed))
+    source = {name: value for name, value in selection.details.items() if name == "file"}
     if config.control:
         share = len(selection.indices) / len(data.train)
         selection = Random(budget="global").choose(Request(signals, share, config.seed))
     per_class = np.bincount(data.train.labels[selection.indices], minlength=len(data.class_names))
     seconds = {"selection": time.monotonic() - started, **signals.seconds}
-    details = dict(selection.details)
+    details = selection.details | source
     if data.mislabelled is not None:
         details["mislabelled"] = int(data.mislabelled[selection.indices].sum())
     record = Record(

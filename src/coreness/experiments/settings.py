@@ -130,6 +130,8 @@ class Config:
         if self.fraction is not None:
             check_range("fraction", self.fraction, "(0, 1]")
         self.selector.resolve_fraction(self.fraction)
+        for component in (self.dataset, self.selector):
+            component.settings()  # this reads any file that it names
         check_device(self.device)
         if self.side_by_side is not None:
             check_whole("side_by_side", self.side_by_side, 1)

@@ -23,6 +23,9 @@ class Model(Component, ABC):
     def build(self, domain: Domain) -> "nn.Module":
         """A fresh network from images in [0, 1] to logits. Its last layer is linear, named `fc`."""
 
+    def check(self, domain: Domain) -> None:
+        """Refuse images that the network can't take, before any long work."""
+
     def build_proxy(self, domain: Domain) -> "nn.Module":
         """The same, checked. A proxy's features are whatever its layer `fc` takes in."""
         network = self.build(domain)

@@ -44,6 +44,36 @@ class Convnet(Model, name="convnet"):
 
 
 @dataclass(frozen=True)
+class Timm(Model, name="timm"):
+    """Any model of the timm library (Wightman 2019), with a new last layer."""
+
+    architecture: str = "resnet18"
+    """As timm takes it, so also with a tag, or as hf-hub:REPOSITORY."""
+    pretrained: bool = False
+    size: int | None = None
+    """Resize the images to this side first."""
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            check_whole("model.size", self.size, 1)
+        if self.architecture.startswith("local-dir:"):
+            raise ValueError(
+                "model.architecture can't be a folder, whose files would be in no record's key"
+            )
+
+    def build(self, domain: Domain) -> "nn.Module":
+        from coreness.models.networks.from_timm import timm_network
+
+        return timm_network(self.architecture, domain, self.size, self.pretrained)
+
+    def check(self, domain: Domain) -> None:
+        import torch
+
+        with torch.random.fork_rng(devices=[]):  # other runs may be drawing side by side
+            self.build(domain)
+
+
+@dataclass(frozen=True)
 class Linear(Model, name="linear"):
     """One layer, for embeddings."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import mean, multimode, stdev
 from typing import Any
 
+from coreness.datasets.base import ALTERATIONS
 from coreness.experiments.record import Record
 from coreness.numerics.intervals import half_width
 from coreness.selectors.base import selector_label
@@ -102,19 +103,30 @@ def _count(number: int, noun: str) -> str:
 
 def method_label(record: Record) -> str:
     """The selector, with those of its options that are not the default."""
-    return selector_label(record.settings["selector"])
+    settings = record.settings["selector"]
+    if name := record.selection.details.get("file"):
+        settings = settings | {"file": f"{name}@{settings.get('file', '')[:6]}"}
+    return selector_label(settings)
+
+
+def model_label(settings: dict[str, Any]) -> str:
+    if settings["name"] != "timm":
+        return str(settings["name"])
+    size = f" at {settings['size']} px" if settings["size"] else ""
+    return f"timm's {'pretrained ' * settings['pretrained']}{settings['architecture']}{size}"
 
 
 def proxy_label(settings: dict[str, Any]) -> str:
     if settings["name"] == "trained":
-        label = f"{settings['model']['name']} after {_count(settings['recipe']['epochs'], 'epoch')}"
+        epochs = _count(settings["recipe"]["epochs"], "epoch")
+        label = f"{model_label(settings['model'])} after {epochs}"
     elif settings["name"] == "timm":
         label = settings["model"] + (" with own weights" if settings["weights"] else "")
         label += f" at {settings['size']} px" if "size" in settings else ""
     elif settings["name"] == "raw":
         label = "none, the inputs are the features"
     else:
-        label = f"{settings['model']['name']} checkpoint"
+        label = f"{model_label(settings['model'])} checkpoint"
     return label if settings["layer"] == "last" else f"{label}, {settings['layer']}"
 
 
@@ -127,7 +139,7 @@ def _training(settings: dict[str, Any]) -> str:
     else:
         length = _count(recipe["epochs"], "epoch")
     kept = ", keeping a small last batch" if recipe.get("last_batch") == "keep" else ""
-    return f"{settings['model']['name']} trained for {length}{kept}"
+    return f"{model_label(settings['model'])} trained for {length}{kept}"
 
 
 def provenance(cells: Collection[Runs], spread: str = "standard deviation of") -> str:
@@ -185,6 +197,8 @@ def outdated_note(cells: Iterable[Runs]) -> str:
 def dataset_label(record: Record) -> str:
     """The dataset's name, or the user's own name for it, with whatever was done to it."""
     dataset = record.settings["dataset"]
-    changes = (k for k in ("validation", "flipped", "imbalance") if dataset.get(k))
-    words = record.data.title or dataset["name"], *(f"{k}={dataset[k]:g}" for k in changes)
-    return " ".join(words)
+    changes = {k: dataset[k] for k in ("validation", *ALTERATIONS) if dataset.get(k)}
+    words = (
+        f"{k}={v:g}" if isinstance(v, float) else f"{k}={str(v)[:12]}" for k, v in changes.items()
+    )
+    return " ".join([record.data.title or dataset["name"], *words])

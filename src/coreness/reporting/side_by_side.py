@@ -13,6 +13,7 @@ from coreness.reporting.cells import (
     Runs,
     dataset_label,
     method_label,
+    model_label,
     outdated_note,
     plus_minus,
     provenance,
@@ -69,7 +70,7 @@ def _labels(record: Record) -> dict[str, str]:
         "Dataset": dataset_label(record),
         "Selector": f"random control of {selector}" if settings["control"] else selector,
         "Kept": f"{100 * record.selection.kept / record.data.train:.3g}%",
-        "Model": settings["model"]["name"] if settings["model"] else "",
+        "Model": model_label(settings["model"]) if settings["model"] else "",
         "Augmented": ("yes" if settings["recipe"]["augment"] else "no")
         if settings["model"]
         else "",

@@ -29,12 +29,18 @@ class Selector(Component, ABC):
     """Whether it reads predictions. The caller gives them, or labels from which to learn them."""
     needs_network: ClassVar[bool] = False
     """Whether it runs the proxy network itself, which only the `coreness` command has."""
+    needs_file: ClassVar[bool] = False
+    """Whether it can do nothing without a file of somebody else's rows or scores."""
     synthetic: ClassVar[bool] = False
     """Whether it makes new samples, and doesn't only pick."""
 
     def uses_proxy(self) -> bool:
         """Whether the picks depend on a model's view of the data."""
         return True
+
+    def reads_file(self) -> bool:
+        """Whether, with these settings, it reads a file that is tied to one numbering of rows."""
+        return False
 
     def resolve_fraction(self, fraction: float | None) -> float | None:
         """The fraction that `select` will meet, or None where the method sets its own size."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from coreness.foundation.arrays import Array, Arrays, group_members
-from coreness.foundation.checks import check_range, check_whole
+from coreness.foundation.checks import check_choice, check_range, check_whole
 from coreness.selectors.budgeted import BudgetSelector, GreedySelector, ScoreSelector
+from coreness.selectors.from_files import ReadsFile
 from coreness.selectors.groups import Group
 from coreness.selectors.solvers.greedy import greedy, message_passing
 
@@ -14,15 +15,40 @@ _TOP_SCORES = 10
 _BETA_TOTAL = 16
 
 
-def _split_off_hardest(group: Group, beta: float) -> tuple[Array, Array]:
-    """The positions left after dropping the `beta` of lowest AUM; and those, the hardest last."""
-    easiest_first = np.argsort(-group.dynamics.aum, kind="stable")
-    left, dropped = np.split(easiest_first, [max(1, len(group) - int(beta * len(group)))])
+def _split_off_hardest(ease: Array, beta: float) -> tuple[Array, Array]:
+    """The positions left after dropping the hardest `beta`; and those, the hardest last."""
+    easiest_first = np.argsort(-ease, kind="stable")
+    left, dropped = np.split(easiest_first, [max(1, len(ease) - int(beta * len(ease)))])
     return np.sort(left), dropped
 
 
+@dataclass(frozen=True, kw_only=True)
+class ByDifficulty(ReadsFile):
+    """Difficulty comes from the proxy's dynamics, unless `file` has a score for each sample."""
+
+    hard: str | None = None
+    """Whether a high or a low score in the file means a hard sample."""
+
+    optional = ("file", "column", "hard")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.file is None) != (self.hard is None):
+            raise ValueError(
+                "selector.file and selector.hard go together: hard=high for scores such as EL2N "
+                "or forgetting, and hard=low for those such as AUM"
+            )
+        if self.hard is not None:
+            check_choice("hard", self.hard, ("high", "low"))
+
+    def ease(self, group: Group) -> Array:
+        if self.file is None:
+            return group.dynamics.aum
+        return self.values[group.members] * (-1 if self.hard == "high" else 1)
+
+
 @dataclass(frozen=True)
-class CCS(BudgetSelector, name="ccs"):
+class CCS(ByDifficulty, BudgetSelector, name="ccs"):
     """Coverage-centric coreset selection (Zheng et al. 2023).
 
     It drops the hardest samples, and then draws evenly from all levels of difficulty.
@@ -39,11 +65,15 @@ class CCS(BudgetSelector, name="ccs"):
         check_range("beta", self.beta, "[0, 1)")
         check_whole("bins", self.bins, 1)
 
+    def uses_proxy(self) -> bool:
+        return self.file is None
+
     def pick(self, group: Group, count: int) -> Array:
-        left, dropped = _split_off_hardest(group, self.beta)
-        aum = group.dynamics.aum[left]
+        ease = self.ease(group)
+        left, dropped = _split_off_hardest(ease, self.beta)
+        ease = ease[left]
         bins = min(self.bins, count)  # with more bins than picks, the fullest would get them all
-        level = ((aum - aum.min()) / (np.ptp(aum) or 1) * bins).astype(np.int64)
+        level = ((ease - ease.min()) / (np.ptp(ease) or 1) * bins).astype(np.int64)
         strata = [left[own] for own in group_members(np.minimum(level, bins - 1))]
         strata = sorted((strata[i] for i in group.rng.permutation(len(strata))), key=len)
         drawn: list[int] = []
@@ -53,7 +83,7 @@ class CCS(BudgetSelector, name="ccs"):
 
 
 @dataclass(frozen=True)
-class D2(GreedySelector, name="d2"):
+class D2(ByDifficulty, GreedySelector, name="d2"):
     """D2 pruning (Maharana et al. 2024).
 
     It keeps samples that the proxy often forgets. Each pick lowers the scores of its neighbours, so
@@ -77,10 +107,13 @@ class D2(GreedySelector, name="d2"):
         check_range("back", self.back, "[0, inf)")
 
     def order(self, group: Group, count: int) -> Array:
-        left, dropped = _split_off_hardest(group, self.beta)
+        ease = self.ease(group)
+        left, dropped = _split_off_hardest(ease, self.beta)
+        # The messages need scores of 0 or more, in which higher is harder.
+        difficulty = group.dynamics.forgetting if self.file is None else max(ease.max(), 0) - ease
         objective = message_passing(
             group.features[left],
-            group.dynamics.forgetting[left],
+            difficulty[left],
             self.neighbours,
             self.forward,
             self.back,

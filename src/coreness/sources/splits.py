@@ -70,6 +70,8 @@ class Data:
     """Which training labels were flipped on purpose. No selector is told."""
     title: str | None = None
     """For a user's own data or a benchmark's unofficial copy, what tables call it."""
+    input_rows: int | None = None
+    """If the training split has `rows`, how many rows they are counted among."""
 
     @property
     def class_sizes(self) -> Array:

@@ -142,7 +142,7 @@ class Comparison:
 def rivals() -> list[str]:
     """Every other selector that meets any budget. The clustering ones can't go this low."""
     names = (name for name, schema in SELECTORS.items() if issubclass(schema, BudgetSelector))
-    return sorted(set(names) - {"random"})
+    return sorted(name for name in names if name != "random" and not SELECTORS[name].needs_file)
 
 
 def ghcidr_of(cell: Cell) -> Cell:

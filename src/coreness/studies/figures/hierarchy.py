@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from coreness.experiments.records import Records, structure_name, write_arrays
+from coreness.experiments.rival_files import selector_on
 from coreness.experiments.settings import Config, current_revisions
 from coreness.foundation.arrays import Array
 from coreness.numerics.projection import principal_plane
@@ -76,12 +77,13 @@ def _subsets(config: Config, data: Data, signals: Signals) -> dict[str, Array]:
     and its picks would then not belong on this graph.
     """
     wanted = config.settings()
-    selectors = {selector_label(wanted["selector"]): config.selector}
+    selectors = {selector_label(wanted["selector"]): selector_on(config, data)}
     for record in Records(config.roots.results).all:
         settings, options = record.settings, dict(record.settings["selector"])
         if (
             record.data.fingerprint == data.fingerprint
             and wanted["fraction"]
+            and "file" not in options  # a record holds its digest, and not its path
             and settings["fraction"] == wanted["fraction"]
             and settings["proxy"] in (None, config.proxy.settings())
             and record.revisions == current_revisions(settings)

@@ -1,0 +1,3 @@
+# Reads selector.file=FILE.
+defaults:
+  - /schemas/selector/indices@_here_

@@ -1,0 +1,3 @@
+# Reads selector.file=FILE.
+defaults:
+  - /schemas/selector/scores@_here_
