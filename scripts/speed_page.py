@@ -304,7 +304,7 @@ def runtimes() -> Lines:
 @table
 def int8_accuracy() -> Lines:
     yield ["Data", "Images", "Features", "Accuracy", "Change"]
-    for name, title in {"photos": "Photos", "cifar100": "CIFAR-100"}.items():
+    for name, title in {"photos": "Photos", "cifar10": "CIFAR-10", "cifar100": "CIFAR-100"}.items():
         for place, r in enumerate(rows(f"accuracy_{name}")):
             change = f"{r['change']:+.2f} ± {r['half_width']:.2f}" if place else None
             features = f"{r['precision']}, {r['size']} px"
