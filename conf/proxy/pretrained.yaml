@@ -4,5 +4,5 @@ defaults:
   - _self_
 
 name: vit_small_patch14_dinov2.lvd142m
-size: 196
+size: 210
 precision: auto

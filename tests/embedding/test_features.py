@@ -41,7 +41,7 @@ def test_the_default_model_sees_small_images_at_a_small_size(photos, roots):
     assert [size(options.DEFAULT_MODEL), size(options.DEFAULT_MODEL, 70)] == [112, 70]
     for path in photos.rglob("*.JPEG"):
         Image.open(path).resize((150, 113)).save(path)
-    assert [size(options.DEFAULT_MODEL), size("resnet18")] == [196, None]
+    assert [size(options.DEFAULT_MODEL), size("resnet18")] == [210, None]
 
 
 def test_a_torch_dataset_is_a_source(photos, weights):

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 DEFAULT_METHOD = "cover"
 DEFAULT_MODEL = "vit_small_patch14_dinov2.lvd142m"
-DEFAULT_SIZE, SMALL_SIZE = 196, 112
+DEFAULT_SIZE, SMALL_SIZE = 210, 112
 THUMBNAIL = 64
 """The side in pixels of the images that a verifying network sees."""
 DEFAULT_TOLERANCE = 1.0
