@@ -21,6 +21,7 @@ from torch.utils.data import Subset
 from torchvision.datasets import CIFAR10, MNIST, FashionMNIST
 
 import coreness
+from coreness.audit.label_scores import LabelScores
 from coreness.audit.outliers import find_outliers
 from coreness.audit.similar_classes import find_similar_classes
 from coreness.foundation.arrays import Array
@@ -101,18 +102,19 @@ def real_noise(sets: dict[str, Set], truth: Path, results: Results) -> None:
     parts = {"tuned": slice(_TUNED_ON), "untouched": slice(_TUNED_ON, None), "all": slice(None)}
     for name in ("official", "aggregate", "random1", "worst"):
         labels = official if name == "official" else table[name]
-        for method, judge in METHODS.items():
-            found = labels != official, *judge(features, labels)
+        ours = coreness.score_labels(features, labels)
+        verdicts = (ours.doubt, ours.flagged), by_cleanlab(features, labels)
+        for method, verdict in zip(METHODS, verdicts, strict=True):
+            found = labels != official, *verdict
             for part, rows in parts.items():
                 scores = quality(*(values[rows] for values in found))
                 results.add(check="cifar10n", labels=name, method=method, rows=part, **scores)
-        accuracies = cleaned(Set(features, labels), sets["cifar10_test"])
+        accuracies = cleaned(Set(features, labels), ours, sets["cifar10_test"])
         results.add(check="cleaning", labels=name, **accuracies)
 
 
-def cleaned(train: Set, test: Set) -> dict[str, float]:
+def cleaned(train: Set, scores: LabelScores, test: Set) -> dict[str, float]:
     """A linear probe's accuracy in percent, by what was done about the flagged samples."""
-    scores = coreness.score_labels(*train)
     ways = {
         "as_given": train,
         "random_dropped": train.take(~np.random.default_rng(0).permutation(scores.flagged)),
