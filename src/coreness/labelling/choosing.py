@@ -49,7 +49,8 @@ def choose_to_label(
     pool = Pool.of(features, graph)
     # A few skipped images stand for their surroundings, so that the next round doesn't ask for
     # more of the same. A large excluded part would stand for the whole pool.
-    few = len(excluded) <= count + len(answers.rows)
+    skipped = np.setdiff1d(pool.copies[excluded], pool.copies[answers.rows])
+    few = len(skipped) <= count + len(answers.rows)
     taken = np.union1d(answers.rows, excluded) if few else answers.rows
     return choose_more(pool, count, taken, excluded, seed, answers)
 
