@@ -281,3 +281,39 @@ def test_a_folder_reads_like_its_paths_and_a_dangling_class_is_an_error(tmp_path
         list_folder(tmp_path, Reading())
     skipping = list_folder(tmp_path, Reading(skip_unreadable=True))
     assert skipping.entries == listing.entries and "001.Owl" in skipping.notes[-1]
+
+
+SORTED = "images/{a,b}/{1,2,3}.jpg"
+A_AND_B = "train: a 2, b 2; test: a 1, b 1"
+
+
+@pytest.mark.parametrize(
+    ("files", "tables", "expected"),
+    [
+        (SORTED, {"meta/train.txt": "a/1\na/2\nb/1\nb/2", "meta/test.txt": "a/3\nb/3"}, A_AND_B),
+        (SORTED, {"s.csv": "file,set\na/1.jpg,train\na/3.jpg,test\nb/3.jpg,test"}, A_AND_B),
+        (SORTED, {"trainval.txt": "a/1\na/3\nb/3", "test.txt": "a/3\nb/3"}, A_AND_B),
+        (SORTED, {"train.txt": "a/3", "test.txt": "a/3\nb/3"}, A_AND_B.replace("a 2", "a 3")),
+        ("train/{a/1,b/2}.jpg", {"test.csv": "id\n1"}, "train: a 1, b 1"),
+        ("{a/1,b/2}.jpg", {"test.csv": "id\n1\n2"}, "train: a 1, b 1"),
+        ("{1,2}.jpg", {"l.csv": "id,label\n1,a\n2,a", "val.txt": "2"}, "train: a 1; val: a 1"),
+    ],
+)
+def test_lists_that_come_with_labelled_images_hold_some_out(files, tables, expected):
+    assert summary(listed(files, tables)) == expected
+    assert {e.split for e in listed(files, tables, split_column="none").entries} == {"train"}
+
+
+def test_a_list_gives_groups_and_leaves_the_order_of_a_loader():
+    table = {"t.csv": "path,split,clip\nimages/a/1.jpg,val,x\nimages/b/1.jpg,train,y"}
+    listing = listed(SORTED, table, group_column="clip")
+    assert [e.name for e in listing.entries] == expanded(SORTED) and not listing.unindexed
+    assert [e[2:] for e in listing.entries[::3]] == [("val", "x"), ("train", "y")]
+    findings = {"findings.csv": "kind,group,sample\nlabel,1,images/a/1.jpg"}
+    assert not any(e.group for e in listed(SORTED, findings).entries)
+
+
+def test_lists_of_several_folds_are_ambiguous():
+    folds = {"train1.txt": "a/1", "val1.txt": "a/2", "train2.txt": "a/2", "val2.txt": "a/1"}
+    with pytest.raises(ValueError, match="--split-column none"):
+        listed(SORTED, folds)

@@ -43,6 +43,8 @@ def column(heading, cells):
         ("data set", "train valid test", "train val test"),
         ("whatever", "train train test", "train train test"),
         ("split,is_valid", "train,0 val,1 test,0", "train val test"),
+        ("split_name", "trn tst trn", "train test train"),
+        ("use_for_training", "1 0 1", "train val train"),
         ("set", "alpha beta alpha", "train train train"),
         ("fold", "0 1 2", "train train train"),
     ],
@@ -51,6 +53,11 @@ def test_a_split_column_is_found_under_any_usual_heading(heading, cells, expecte
     listing = listed(column(f"label,{heading}", [f"x,{cell}" for cell in cells.split()]))
     assert [entry.split for entry in listing.entries] == expected.split()
     assert list(listing.columns) == heading.split(",")
+
+
+def test_a_column_of_splits_with_another_value_is_not_passed_over():
+    with pytest.raises(ValueError, match="phase must be train, val or test; got 'extra'"):
+        listed(column("label,phase", ["x,train", "x,test", "x,extra"]))
 
 
 def test_without_a_split_column_the_paths_hold_rows_out():

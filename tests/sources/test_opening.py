@@ -225,7 +225,7 @@ def test_a_table_gives_label_sets_groups_and_a_description(opened, photos):
         "Several rows count as one sample with all their labels, for 1 image.",
         "Samples with no label, which are not trained on or scored: 1.",
         "Left out: 1 image that cannot be read.",
-        "Left out: 1 held-out sample of classes with no training sample: fox.",
+        "Not scored: 1 held-out sample of classes with no training sample: fox.",
     ]
 
 

@@ -208,16 +208,19 @@ class _Columns:
             # Among one-hot columns, "train" is a class.
             return (
                 "label" in self.roles
-                or words(heading)[0] in ("is", "in", "for")
+                or words(heading)[0] in ("is", "in", "for", "use", "used")
                 or not any(ticks(self.cells[own]) for own in self.free if not _flagged(own))
             )
-        known = plain(heading) in SPLIT_HEADINGS
+        known = plain(heading) in SPLIT_HEADINGS or "split" in words(heading)
         if not known and not any(map(_split_named, self._tried(heading))):
             return False
         values = set(map(as_text, self.cells[heading])) - {""}
         splits = set(map(_split_named, values))
         coded = len(values) in (2, 3) and all(map(str.isdigit, values))  # and so refused later
-        return coded or bool(splits - {None}) if known else "train" in splits and None not in splits
+        if known:
+            return coded or bool(splits - {None})
+        # Other values beside train and test are refused later, since they may be for either.
+        return splits == {"train"} or ("train" in splits and bool(splits & {"val", "test"}))
 
     def _splits_in(self, heading: str) -> list[str]:
         if (ticked := ticks(self.cells[heading])) is not None and (split := _flagged(heading)):
@@ -358,7 +361,7 @@ class _Columns:
 def _flagged(heading: str) -> str | None:
     """The split that a tick under a heading such as is_valid means."""
     split, rest = split_and_rest(heading)
-    return split if set(rest) <= {"is", "in", "for"} else None
+    return split if set(rest) <= {"is", "in", "for", "use", "used"} else None
 
 
 def _split_named(cell: str) -> str | None:

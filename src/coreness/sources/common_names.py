@@ -7,9 +7,9 @@ from coreness.sources.pixels import SUFFIXES
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 _SPLIT_WORD = re.compile(
-    r"(?:public|private)?(?:(?P<train>train|training|trainval)"
+    r"(?:public|private)?(?:(?P<train>train|training|trainval|trn)"
     r"|(?P<val>val|valid|validation|validate|dev|eval|evaluation|holdout|heldout)"
-    r"|(?P<test>test|testing))(?:set|data|dataset|images|imgs)?"
+    r"|(?P<test>test|testing|tst))(?:set|data|dataset|images|imgs)?"
 )
 _IMAGE_WORDS = {"image", "images", "img", "imgs", "photos", "pictures", "pics", "frames"}
 _IMAGE_WORDS |= {"jpg", "jpeg", "jpegimages", "png", "files"}

@@ -103,7 +103,7 @@ def _unused(samples: Samples, needs_labels: bool) -> list[str]:
     held = [samples.labels[row] for row in np.flatnonzero(usable & samples.held_out).tolist()]
     if known and (unknown := [label for label in held if label not in known]):
         sentences.append(
-            f"Left out: {counted(len(unknown), 'held-out sample')} of classes with no training "
+            f"Not scored: {counted(len(unknown), 'held-out sample')} of classes with no training "
             f"sample: {some(sorted(set(unknown)))}."
         )
     return sentences

@@ -10,6 +10,7 @@ from coreness.sources.common_names import is_image
 from coreness.sources.layouts import Folder, Layout, Part
 from coreness.sources.listing import NONE, SPLITS, Entry, Listing, Reading, counted, found_by, some
 from coreness.sources.side_tables import SideTables, tables_among
+from coreness.sources.split_lists import SplitLists
 from coreness.sources.stores import Files
 from coreness.sources.walking import files_under, is_hidden
 from coreness.storage.output_mark import INCOMPLETE
@@ -68,14 +69,12 @@ def _listing(
     if read and not reading.label_pattern:
         tables.read(others, read)
     if used := set(tables.named_by.values()):
-        entries, others = tables.entries, [path for path in others if path not in used]
-    else:
-        _refuse_table_options(root, reading)
-        if reading.label_pattern:
-            labels = found_by(reading.label_pattern, [e.name for e in entries], "--label-pattern")
-            entries = _relabelled(entries, labels)
-        elif len(unsorted) == len(entries):
-            entries = _by_file_names(entries, reading, notes)
+        entries = tables.entries
+    elif reading.label_pattern:
+        labels = found_by(reading.label_pattern, [e.name for e in entries], "--label-pattern")
+        entries = _relabelled(entries, labels)
+    elif len(unsorted) == len(entries):
+        entries = _by_file_names(entries, reading, notes)
     notes += tables.notes
 
     if reading.needs_labels:
@@ -83,15 +82,24 @@ def _listing(
     kept = [row for row, entry in enumerate(entries) if entry.labels or not reading.needs_labels]
     place = {split: 2 * number for number, split in enumerate(SPLITS)}
     kept.sort(key=lambda row: place[entries[row].split] + (not entries[row].labels))
-    entries = [entries[row] for row in kept]
+    # A list doesn't move the images that it holds out, as a loader of their folder indexes them.
+    in_folders = {part.split for part in parts} - {"train"}
+    lists = SplitLists(root, [entries[row] for row in kept], reading, in_folders)
+    unindexed = sum(entry.split != "train" for entry in lists.entries)
+    if read:
+        lists.read(others, read, used)
+    if not used:
+        _refuse_table_options(root, reading, bool(lists.used))
+    entries, kept = lists.entries, kept + [kept[row] for row in lists.added]
+    others = [path for path in others if path not in used and path not in lists.used]
     return Listing(
         "folder",
         Files(root, [entry.name for entry in entries]),
         entries,
         {heading: [cells[row] for row in kept] for heading, cells in tables.columns.items()},
-        notes + _other_files(others),
+        notes + lists.notes + _other_files(others),
         split_depth=_depth(parts),
-        unindexed=sum(entry.split != "train" for entry in entries),
+        unindexed=0 if lists.added else unindexed,
     )
 
 
@@ -120,8 +128,9 @@ def _by_file_names(entries: list[Entry], reading: Reading, notes: list[str]) -> 
     return entries
 
 
-def _refuse_table_options(root: Path, reading: Reading) -> None:
-    for option in ("path_column", "label_column", "split_column", "group_column"):
+def _refuse_table_options(root: Path, reading: Reading, listed: bool) -> None:
+    others = () if listed else ("path_column", "split_column", "group_column")
+    for option in ("label_column", *others):
         if getattr(reading, option) not in (None, NONE):
             raise ValueError(
                 f"--{option.replace('_', '-')} goes with a table, and {root} is read by its "

@@ -10,11 +10,14 @@ from typing import Any
 from coreness.sources.columns import Rows, read_columns
 from coreness.sources.common_names import split_and_rest
 from coreness.sources.image_search import ImageFinder
-from coreness.sources.listing import Entry, Reading, counted, some
-from coreness.sources.table_text import TABLE_SUFFIXES, read_table
+from coreness.sources.listing import NONE, Entry, Reading, counted, some
+from coreness.sources.table_text import TABLE_SUFFIXES, Table, read_table
 
-_NOT_LABELS = re.compile(r"submi|sample|predict|result|readme|licen[cs]e", re.IGNORECASE)
-_MOST_TABLES = 20
+_NOT_LABELS = re.compile(
+    r"submi|sample|predict|result|readme|licen[cs]e|^(findings|selection)\.csv|^decisions",
+    re.IGNORECASE,
+)
+MOST_TABLES = 20
 """A folder with more has a text file for each image."""
 _TRIED_ROWS = 20
 
@@ -23,6 +26,18 @@ def tables_among(paths: list[str]) -> list[str]:
     """The files that may be tables of labels. A sample submission's labels are made up."""
     tables = [path for path in paths if path.lower().endswith(TABLE_SUFFIXES)]
     return [path for path in tables if not _NOT_LABELS.search(PurePosixPath(path).name)]
+
+
+def table_of_images(
+    root: Path, name: str, content: Callable[[str], bytes], reading: Reading, finder: ImageFinder
+) -> Table | None:
+    """None for a file that is no table, or whose first rows name none of the finder's images."""
+    try:
+        table = read_table(root / name, content(name), reading, finder)
+    except (OSError, ValueError):
+        return None
+    start = (cell for row in table.rows[:_TRIED_ROWS] for cell in row)
+    return table if any(map(finder.knows, start)) else None
 
 
 @dataclass
@@ -46,7 +61,7 @@ class SideTables:
         near = [table for table in tables_among(paths) if _folder(table) in above]
         if not self.reading.needs_labels:  # coreness-label checks answers, and reads them itself
             near = [name for name in near if not PurePosixPath(name).name.startswith("answers")]
-        for table in near if len(near) <= _MOST_TABLES else []:
+        for table in near if len(near) <= MOST_TABLES else []:
             if rows := self._rows(table, content):
                 self._take(table, rows)
         if self.named_by:  # then a lone folder was no class
@@ -57,12 +72,8 @@ class SideTables:
         """None for a file that doesn't label these images."""
         source, folder = self.root / name, _folder(name)
         finder = ImageFinder(self.root, [e.name for e in self.entries if e.name.startswith(folder)])
-        try:
-            table = read_table(source, content(name), self.reading, finder)
-        except (OSError, ValueError):
-            return None
-        start = (cell for row in table.rows[:_TRIED_ROWS] for cell in row)
-        if len(table.headings) < 2 or not any(map(finder.knows, start)):
+        table = table_of_images(self.root, name, content, self.reading, finder)
+        if table is None or len(table.headings) < 2:
             return None
 
         def rows(guessing: bool) -> Rows:
@@ -109,7 +120,7 @@ class SideTables:
                     f"table as the source, in place of {self.root}"
                 )
             split = known.split if entry.split == "train" else entry.split
-            if split == "train":  # as in val.csv
+            if split == "train" and self.reading.split_column != NONE:  # as in val.csv
                 split = split_and_rest(PurePosixPath(table).stem)[0] or split
             self.entries[row] = Entry(entry.name, entry.labels, split, entry.group or known.group)
             for heading, cells in rows.columns.items():
