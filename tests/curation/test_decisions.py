@@ -1,6 +1,7 @@
 """From findings through decisions to a clean export."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,11 @@ from torchvision.datasets import ImageFolder
 
 import coreness
 from coreness.commands import audit
+from coreness.curation.decided import Decided
 from coreness.curation.decisions import Decision, read_decisions
 from coreness.curation.identity import sample_ids
 from coreness.curation.intake import Intake
+from coreness.reporting.sentences import overview
 from coreness.storage.spreadsheet import csv_text
 
 
@@ -94,7 +97,8 @@ def test_without_decisions_flagged_training_images_go_and_held_out_ones_stay(fau
 
 
 def test_a_decided_finding_stays_closed_after_a_rename(faulty, audited):
-    decisions = decide(faulty, *[(row[0], "keep", "", row[3]) for row in ALL[:5]])
+    both = [*ALL[:5], ("val/blue/0.png", "", "", "leak")]
+    decisions = decide(faulty, *[(row[0], "keep", "", row[3]) for row in both])
     for name, *_ in ALL[:5]:
         (faulty / name).rename((faulty / name).with_stem(f"new {Path(name).stem}"))
     saved = audited(faulty, decisions=decisions)
@@ -178,3 +182,80 @@ def test_bad_decisions_get_their_cause(text, message):
     Path("d.csv").write_text(text)
     with pytest.raises(ValueError, match=message):
         coreness.audit_images(write_embeddings(*blobs([9, 9])[:2]), decisions="d.csv")
+
+
+def leaky(groups=None):
+    """Training sample 0 has the held-out copies 40 and 41."""
+    features, labels, _ = blobs([20, 20], width=32, spread=0.4)
+    rows, more = [*range(40), 0, 0], {} if groups is None else {"group": groups}
+    features = features[rows] + np.float32(1e-4) * np.arange(42)[:, None]
+    np.savez("e.npz", x=features, y=labels[rows], split=["train"] * 40 + ["val"] * 2, **more)
+    return "e.npz"
+
+
+@pytest.mark.parametrize(("kept", "leaks"), [([0], 1), ([0, 40], 1), ([0, 40, 41], 0)])
+def test_a_leak_is_accepted_only_by_keeping_both_sides(kept, leaks):
+    decisions = decide(leaky(), *[(f"sample {row}", "keep", "", "leak") for row in kept])
+    saved = coreness.audit_images("e.npz", decisions=decisions)
+    assert (len(saved.problems.leak), 0 in saved.indices) == (leaks, not leaks)
+
+
+def test_dropping_a_held_out_copy_does_not_accept_a_leak_of_the_group():
+    source = leaky([*range(41), 0])
+    decisions = decide(source, ("sample 0", "keep", "", "leak"), ("sample 40", "drop", "", "leak"))
+    saved = coreness.audit_images(source, decisions=decisions)
+    assert [own.group for own in saved.problems.leak] == ["0"] and 0 not in saved.indices
+
+
+def test_dropped_samples_are_not_scored_and_an_emptied_class_is_reported():
+    Path("d.csv").write_text("Sample,Decision:\n" + "".join(f"{n},drop\n" for n in range(10)))
+    source = write_embeddings(*blobs([10, 20, 20], width=32, spread=0.4)[:2])
+    saved = coreness.audit_images(source, decisions="d.csv", verify=True)
+    assert {own.name for own in saved.evidence.classes} == {"1", "2"}
+    assert "in 2 classes." in overview(saved)[0]
+    assert "No training sample is left of 1 class." in overview(saved)
+
+
+def test_decisions_may_be_saved_in_the_output_that_they_replace():
+    source = write_embeddings(*blobs([9, 9])[:2])
+    coreness.audit_images(source, out="out")
+    file = Path("out/decisions.csv")
+    file.write_text("sample,decision\nsample 1,drop")
+    assert 1 not in coreness.audit_images(source, out="out", decisions=file, force=True).indices
+    assert file.read_text().endswith("sample 1,drop")
+
+
+def table_of(rng, *rows):
+    for name in {row.partition(",")[0] for row in rows}:
+        tinted(rng, "red").save(name)
+    Path("t.csv").write_text("\n".join(["path,label,split", *rows]))
+    samples = Intake.of("t.csv").samples()
+    return samples, sample_ids(samples)
+
+
+@pytest.mark.parametrize("dropped", [0, 2])
+def test_one_file_in_both_splits_is_dropped_from_the_right_one(rng, dropped):
+    rows = ["a.png,x,train", "b.png,x,train", "a.png,x,val"]
+    samples, ids = table_of(rng, *rows)
+    decisions = [Decision("a.png", "drop" if r == dropped else "keep", id=ids[r]) for r in (0, 2)]
+    assert Decided.of(decisions, samples, ids).dropped == {dropped}
+    Path("t.csv").write_text("\n".join(["path,label,split", rows[1], rows[2 - dropped]]))
+    mended = Intake.of("t.csv").samples()
+    assert not Decided.of(decisions, mended, sample_ids(mended)).dropped
+
+
+def test_decisions_name_files_and_classes_in_any_usual_way(rng):
+    samples, ids = table_of(rng, "a.png,x,train", "b.png,x,train", "c.png,x,train")
+    samples = replace(samples, labels=["x", "x", "y "])
+    names = ".\\a.png", str(Path("b.png").absolute())
+    decided = Decided.of([Decision(name, "relabel", "y") for name in names], samples, ids)
+    assert decided.relabelled == {0: "y ", 1: "y "}
+
+
+def test_decisions_lose_none_of_several_labels(rng):
+    rows = [f"{name}.png,{label},train" for name, label in ("ax", "ay", "bx", "cx")]
+    samples, ids = table_of(rng, *rows)
+    again = Decided.of([Decision("a.png", "relabel", "x")], samples, ids)
+    assert again.apply(samples).label_sets[0] == ("x", "y")
+    with pytest.raises(ValueError, match="merges the class x"):
+        Decided.of([Decision("x", "relabel", "y", "classes")], samples, ids)

@@ -84,6 +84,8 @@ def test_a_mirror_reads_back_with_its_splits_groups_and_new_labels():
     assert loaded("out/test") == {7: ImageFolder("out/train").class_to_idx["cat"]}
     export(read("set/train"), mirror=True, force=True)
     assert sorted(path.name for path in Path("out").glob("*/")) == ["ant", "cat", "dog"]
+    export(samples, labels={2: "dog"}, mirror=True, force=True)
+    assert Path("out/train/dog/p2/2.png").exists()
 
 
 @pytest.mark.parametrize(

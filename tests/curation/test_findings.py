@@ -81,3 +81,31 @@ def test_one_class_says_that_labels_are_not_checked(rng):
     saved = coreness.audit_images(write_embeddings(rng.normal(size=(40, 8)), ["a"] * 40))
     assert len(saved.indices) == 40
     assert "Labels were not checked" in overview(saved)[-1]
+
+
+@pytest.mark.parametrize(
+    ("harm", "stay"), [(Harm.COPY, 1), (Harm.BLANK, 1), (Harm.LABEL, 5), (Harm.LEAK, 1)]
+)
+def test_a_class_with_no_clean_sample_keeps_no_more_than_it_needs(harm, stay):
+    features, labels, _ = blobs([10, 10])
+    signals, pairs = ArraySignals(features, labels, None, 0), np.arange(20) // 2
+    candidates = Candidates(signals, np.repeat([harm, Harm.NONE], 10), copies=pairs)
+    picked = candidates.choose(SELECTORS["random"](), (10 + stay) / 20, 0).indices
+    flagged = picked[picked < 10]
+    assert len(flagged) == len(set(pairs[flagged])) == stay
+
+
+def test_held_out_samples_of_other_classes_can_leak():
+    features, labels, _ = blobs([20, 20], width=32, spread=0.4)
+    splits = ["train"] * 40 + ["val"]
+    np.savez("e.npz", x=features[[*range(40), 3]], y=[*labels, 7], split=splits)
+    saved = coreness.audit_images("e.npz", out="out")
+    assert [(own.samples[0].row, own.held_out[0].row) for own in saved.problems.leak] == [(3, 40)]
+    assert 3 not in saved.indices and "leak" in saved.settings["checked"]
+
+
+def test_an_interval_from_few_groups_stays_within_what_is_possible():
+    features, labels, _ = blobs([30] * 3, spread=2)
+    np.savez("e.npz", x=features, y=labels, group=np.arange(90) // 15)
+    _, low, high = coreness.select_images("e.npz", verify=True).evidence.against_random
+    assert (low, high) == (-100, 100)

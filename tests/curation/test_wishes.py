@@ -75,3 +75,19 @@ def test_bad_lists_are_refused_before_any_work(photos, weights, embedded, lists,
     with pytest.raises(ValueError, match=message):
         coreness.select_images(photos, 9, model=weights, size=32, **lists)
     assert not embedded
+
+
+def test_a_selection_table_as_a_list_stands_for_what_it_kept():
+    source = write_embeddings(*blobs([20, 20], width=32)[:2])
+    first = coreness.select_images(source, 6, out="first")
+    second = coreness.select_images(source, 6, exclude="first/selection.csv")
+    assert len(second.indices) == 6 and not set(first.indices) & set(second.indices)
+
+
+def test_a_name_that_has_passed_to_an_image_of_another_class_is_no_earlier_pick():
+    features, labels, _ = blobs([20, 20], width=32)
+    coreness.select_images(write_embeddings(features, labels), 6, out="first")
+    file = Path("first/selection.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 2, "ids": None}))
+    with pytest.raises(ValueError, match="not from this set"):
+        coreness.select_images(write_embeddings(features[::-1], labels[::-1]), 8, extend="first")

@@ -35,17 +35,27 @@ class Candidates:
     include: Array = field(default_factory=lambda: np.empty(0, np.int64))
     """The positions that the user wants kept."""
     label_sets: list[tuple[Any, ...]] | None = None
+    copies: Array | None = None
+    """A number that copies share."""
 
     def cleaned(self, worst: Harm = Harm.LABEL) -> Array:
         """The clean samples, and of a class that has none, its least harmful ones up to `worst`.
 
-        Losing a class would give the others new numbers in the user's loader.
+        Losing a class would give the others new numbers in the user's loader. One sample prevents
+        that. More stay only if they are merely doubted, and then no two copies.
         """
         labels = self.signals.labels
         least = np.full(labels.max() + 1, Harm.DROPPED)
         np.minimum.at(least, labels, self.harm)
         acceptable = (self.harm == least[labels]) & (self.harm <= worst)
-        return np.union1d(np.flatnonzero(acceptable), self.include)
+        flagged = np.union1d(np.flatnonzero(acceptable & (self.harm > 0)), self.include)
+        flagged = flagged[np.argsort(~np.isin(flagged, self.include), kind="stable")]
+        copies = flagged if self.copies is None else self.copies[flagged]
+        doubted = np.isin(least[labels[flagged]], (Harm.OUTLIER, Harm.LABEL))
+        alike = np.column_stack([labels[flagged], np.where(doubted, copies, -1)])
+        needed = flagged[np.unique(alike, axis=0, return_index=True)[1]]
+        clean = np.flatnonzero(self.harm == Harm.NONE)
+        return np.unique(np.concatenate([clean, needed, self.include]))
 
     def choose(self, selector: Selector, fraction: float | None, seed: int) -> Selection:
         everyone = np.arange(len(self.harm))

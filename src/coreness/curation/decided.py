@@ -11,6 +11,7 @@ from coreness.curation.decisions import Decision
 from coreness.curation.identity import find_again
 from coreness.foundation.arrays import Array
 from coreness.sources.samples import Samples
+from coreness.storage.files import valid_text
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +40,11 @@ class Decided:
         rows = find_again(samples, ids, [(own.sample, own.id) for own in of_samples], unwanted)
         classes = {str(label) for label in set(samples.labels)}
         decided, unmatched = cls(settled=defaultdict(set), approved=defaultdict(set)), []
+        spelled = {valid_text(name).strip(): name for name in classes} | {n: n for n in classes}
         for own in decisions:
+            own = own._replace(label=spelled.get(own.label, own.label))
             if own.finding == "classes":
+                own = own._replace(sample=spelled.get(own.sample, own.sample))
                 decided._add_classes(own)
                 unmatched += [] if {own.sample, own.label} & classes else [own.sample]
             elif (row := rows.get((own.sample, own.id))) is None:
@@ -58,8 +62,18 @@ class Decided:
                 f"{len(unmatched):,}",
                 unmatched[0],
             )
-        if new := {*decided.relabelled.values()} - classes - decided.merged.keys():
+        given = {*decided.relabelled.values(), *decided.merged.values()}
+        if new := {decided.merged.get(name, name) for name in given} - classes:
             log.warning("Decisions make new classes: %s", ", ".join(sorted(new)))
+        if samples.label_sets and (merged := decided.merged.keys() & classes):
+            raise ValueError(
+                f"a decision merges the class {min(merged)}, but that can't be done where images "
+                "have several labels; delete that line"
+            )
+        for row, label in list(decided.relabelled.items()):
+            # It was relabelled already, and another of its labels may be the rarest by now.
+            if samples.label_sets and label in map(str, samples.label_sets[row]):
+                del decided.relabelled[row]
         return decided
 
     def _add_sample(self, decision: Decision, row: int) -> None:

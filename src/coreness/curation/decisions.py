@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coreness.curation.options import FINDINGS
+from coreness.sources.headings import plain
 from coreness.sources.table_text import read_headed
 from coreness.storage.files import check_format
 
@@ -38,7 +39,7 @@ def read_decisions(path: Path) -> list[Decision]:
     table = read_headed(path, path.read_bytes(), ["sample", "path"], ["decision"])
     if table is None:
         raise ValueError(f"{path} needs a header with the columns sample and decision")
-    headings = [heading.strip().lower() for heading in table.headings]
+    headings = list(map(plain, table.headings))
     decisions = []
     for line, row in zip(table.lines, table.rows, strict=True):
         cells = dict(zip(headings, row, strict=True))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,8 @@ class Trial:
     """The labels before the user's decisions, if they differ."""
     candidates_of: Callable[[Signals, Array], Candidates] | None = None
     """Audits a pool, given its signals and positions. Without it, every sample is clean."""
+    dropped: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    """The samples that the user has dropped, which no fold scores."""
 
     @classmethod
     def whole(cls, data: Data, features: Array, groups: Array, seed: int) -> "Trial":
@@ -66,9 +68,10 @@ class Trial:
         for members in group_members(labels):
             if np.ptp(fold_of[members]) == 0:
                 fold_of[np.isin(group_of, group_of[members])] = -1
+        scorable = ~np.isin(self.pool, self.dropped)
         return [
-            replace(self, pool=self.pool[fold_of != fold], held_out=self.pool[fold_of == fold])
-            for fold in range(FOLDS)
+            replace(self, pool=self.pool[~held], held_out=self.pool[held & scorable])
+            for held in (fold_of == fold for fold in range(FOLDS))
         ]
 
     @cached_property
@@ -207,7 +210,7 @@ def verify(
         pool=len(trial.pool),
         scored=len(trial.scored),
         left_out_as_copies=len(trial.held_out) - len(trial.scored),
-        own_held_out=bool(len(trial.data.test)),
+        own_held_out=len(trial.pool) == len(trial.data.train),
         balanced=_scores(trial, right, counts.mean() / counts[class_of]),
         classes=sorted(recalls, key=lambda own: (own.recall["subset"], -own.scored)),
     )
@@ -220,7 +223,7 @@ def _scores(trial: Trial, right: dict[str, Array], weights: Array) -> Scores:
         shares = trial.by_group(weights)
         first, second = (trial.by_group(right[own] * weights) / shares for own in ("subset", name))
         bounds = difference_interval(first, second, shares)
-        return Difference(*(100 * value for value in bounds))
+        return Difference(*(100 * min(max(value, -1.0), 1.0) for value in bounds))
 
     return Scores(
         {name: 100 * float((own * weights).mean()) for name, own in right.items()},

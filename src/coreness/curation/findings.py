@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from coreness.curation.inspection import Inspection
+from coreness.curation.inspection import Inspection, group_numbers
 from coreness.curation.options import FINDINGS
 from coreness.curation.results import (
     AlikeClasses,
@@ -24,7 +24,7 @@ from coreness.sources.samples import Samples
 def kinds_checked(audit: Inspection) -> list[str]:
     """The kinds of finding that this source can have."""
     possible = {
-        "leak": audit.held_out.any(),
+        "leak": audit.samples.held_out[audit.all_rows].any(),
         "quality": audit.samples.marks is not None,
         "unreadable": audit.samples.marks is not None,
         "conflict": len(audit.samples.data.class_names) > 1,
@@ -56,20 +56,20 @@ def _sample(samples: Samples, row: int) -> Sample:
 
 
 def _named(audit: Inspection, positions: Any) -> list[Sample]:
-    return [_sample(audit.samples, row) for row in audit.rows[positions].tolist()]
+    return [_sample(audit.samples, row) for row in audit.all_rows[positions].tolist()]
 
 
 def _shared(audit: Inspection, groups: Array) -> Iterator[Array]:
     """The positions in each group that has several, apart from dropped ones."""
-    sizes = np.bincount(groups, ~audit.dropped)
-    shared = np.flatnonzero((sizes[groups] > 1) & ~audit.dropped)
+    left = ~np.isin(audit.all_rows[: len(groups)], list(audit.decided.dropped))
+    shared = np.flatnonzero((np.bincount(groups, left)[groups] > 1) & left)
     if len(shared):
         numbers = np.unique(groups[shared], return_inverse=True)[1]
         yield from (shared[members] for members in group_members(numbers))
 
 
 def _similarity(audit: Inspection, members: Array) -> float:
-    return round(float(audit.copies["similarity"][members].min()), 4)
+    return round(float(audit.all_copies["similarity"][members].min()), 4)
 
 
 def _copies(audit: Inspection) -> tuple[list[Copies], list[Copies]]:
@@ -93,16 +93,17 @@ def _copies(audit: Inspection) -> tuple[list[Copies], list[Copies]]:
 
 
 def _leaks(audit: Inspection) -> list[Leak]:
-    settled, names = audit.decided.is_settled(audit.rows, "leak"), audit.samples.groups
-    leaks = []
-    for groups in (audit.groups, audit.copies["groups"]):
+    samples, rows = audit.samples, audit.all_rows
+    given, leaks = group_numbers(samples, rows), []
+    for groups in (given, audit.all_copies["groups"]):
+        leaking = audit.leaking(groups)
         for members in _shared(audit, groups):
-            held = audit.held_out[members]
-            if held.any() and not settled[members[~held]].all():
+            if leaking[members].any():
+                held = samples.held_out[rows[members]]
                 train, held_out = _named(audit, members[~held]), _named(audit, members[held])
-                if names and groups is audit.groups:
-                    leaks.append(Leak(train, held_out, None, names[train[0].row]))
-                elif np.ptp(audit.groups[members]):  # otherwise their group is listed already
+                if samples.groups and groups is given:
+                    leaks.append(Leak(train, held_out, None, samples.groups[train[0].row]))
+                elif np.ptp(given[members]):  # otherwise their group is listed already
                     leaks.append(Leak(train, held_out, _similarity(audit, members), None))
     return _surest_first(leaks)
 

@@ -28,10 +28,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Inspection:
-    """Every array is by position: the training samples, and then the held-out ones."""
+    """Every array is by position: the training samples, and then the held-out ones.
+
+    Held-out samples of other classes can't be scored, but they can leak. They come last, and only
+    in the arrays that are about leaks.
+    """
 
     samples: Samples
-    features: Array
+    all_features: Array
+    """Of `compared_rows(samples)`."""
     network: dict[str, Any] | None
     """The settings of the model that made the features."""
     decided: Decided
@@ -40,6 +45,14 @@ class Inspection:
     @cached_property
     def rows(self) -> Array:
         return self.samples.rows
+
+    @cached_property
+    def all_rows(self) -> Array:
+        return compared_rows(self.samples)
+
+    @cached_property
+    def features(self) -> Array:
+        return self.all_features[: len(self.rows)]
 
     @cached_property
     def labels(self) -> Array:
@@ -69,13 +82,23 @@ class Inspection:
         return self._stored("neighbours", lambda: cosine_neighbours(self.features))
 
     @cached_property
-    def copies(self) -> Arrays:
+    def all_copies(self) -> Arrays:
+        others = self.all_rows[len(self.rows) :]
+
         def compute() -> Arrays:
             log.info("Looking for copies")
-            pictures = self._images, self._marks, self.cache
-            return find_copies(self.features, self.graph, *pictures, self.labels)
+            graph = cosine_neighbours(self.all_features) if len(others) else self.graph
+            images, marks = self._pictures(self.all_rows)
+            labels = np.concatenate([self.labels, np.full(len(others), -1)])
+            return find_copies(self.all_features, graph, images, marks, self.cache, labels)
 
-        return self._stored("copies", compute)
+        more = [_digest(self.all_features[len(self.rows) :])] if len(others) else []
+        return self._stored("copies", compute, *more)
+
+    @cached_property
+    def copies(self) -> Arrays:
+        own = {name: values[: len(self.rows)] for name, values in self.all_copies.items()}
+        return own | {"groups": np.unique(own["groups"], return_inverse=True)[1]}
 
     @cached_property
     def flaws(self) -> Array:
@@ -83,8 +106,9 @@ class Inspection:
         causes = np.full(len(self.rows), "", "U12")
 
         def compute() -> Arrays:
-            assert self._images and self._marks is not None
-            found = poor_images(self._images, self._marks, self.cache)
+            images, marks = self._pictures(self.rows)
+            assert images and marks is not None
+            found = poor_images(images, marks, self.cache)
             causes[list(found)] = list(found.values())
             return {"causes": causes}
 
@@ -92,7 +116,7 @@ class Inspection:
 
     @cached_property
     def groups(self) -> Array:
-        return group_numbers(self.samples)
+        return group_numbers(self.samples, self.rows)
 
     @cached_property
     def together(self) -> Array:
@@ -124,8 +148,16 @@ class Inspection:
         return self._from_labels("classes", find_similar_classes, self.held_out)
 
     def leaking(self, groups: Array) -> Array:
-        """Whether each sample is for training, and shares one of `groups` with a held-out one."""
-        return np.isin(groups, groups[self.held_out & ~self.dropped]) & ~self.held_out
+        """Whether each of `all_rows` is for training, and in one of `groups` with a held-out one.
+
+        The user accepts a leak by keeping both sides. So having kept a training sample doesn't hide
+        that it leaks into another held-out one, perhaps one that came later.
+        """
+        rows, decided = self.all_rows, self.decided
+        held = self.samples.held_out[rows]
+        left, kept = ~np.isin(rows, list(decided.dropped)), decided.is_approved(rows, "leak")
+        undecided = ~kept | np.isin(groups, groups[held & left & ~kept])
+        return np.isin(groups, groups[held & left]) & undecided & left & ~held
 
     def harm(self, unseen: Array, wanted: Array, unwanted: Array) -> Array:
         """Each training sample's `Harm`. Of copies, a `wanted` one is kept before the others."""
@@ -134,8 +166,8 @@ class Inspection:
         for kind, found in ((Harm.LABEL, self.judged), (Harm.OUTLIER, self.outliers)):
             harm[found(unseen)["flagged"] & self.label_is_open] = kind
         harm[(self.flaws == "blank") & ~decided.is_approved(rows, "quality")] = Harm.BLANK
-        leaking = self.leaking(self.copies["groups"]) | self.leaking(self.groups)
-        harm[leaking & ~decided.is_approved(rows, "leak")] = Harm.LEAK
+        groups = self.all_copies["groups"], group_numbers(self.samples, self.all_rows)
+        harm[np.any([self.leaking(own)[: len(rows)] for own in groups], axis=0)] = Harm.LEAK
         harm[self.dropped | unwanted] = Harm.DROPPED
         approved = decided.is_approved(rows, "duplicate", "conflict")
         order = [self.merit(unseen), approved, -harm, wanted & (harm < Harm.LEAK), ~self.held_out]
@@ -159,12 +191,13 @@ class Inspection:
 
     @cached_property
     def _images(self) -> ImageFiles | None:
-        images = self.samples.images
-        return images.take(self.rows) if isinstance(images, ImageFiles) else None
+        return self._pictures(self.rows)[0]
 
-    @cached_property
-    def _marks(self) -> Array | None:
-        return None if self.samples.marks is None else self.samples.marks[self.rows]
+    def _pictures(self, rows: Array) -> tuple[ImageFiles | None, Array | None]:
+        images, marks = self.samples.images, self.samples.marks
+        if marks is None or not isinstance(images, ImageFiles):
+            return None, None
+        return images.take(rows), marks[rows]
 
     @cached_property
     def _content(self) -> str:
@@ -189,11 +222,18 @@ class Inspection:
         return self._known[of]
 
 
-def group_numbers(samples: Samples) -> Array:
-    """The user's groups, by position. A sample that has none is alone in one."""
+def compared_rows(samples: Samples) -> Array:
+    """`samples.rows`, and then the held-out rows whose class has no training sample."""
+    rows, others = samples.rows, samples.held_out & samples.readable & samples.labelled
+    others[rows] = False
+    return np.concatenate([rows, np.flatnonzero(others)])
+
+
+def group_numbers(samples: Samples, rows: Array) -> Array:
+    """The user's group of each row. A sample that has none is alone in one."""
     if samples.group_ids is None:
-        return np.arange(len(samples.rows))
-    return np.unique(samples.group_ids[samples.rows], return_inverse=True)[1]
+        return np.arange(len(rows))
+    return np.unique(samples.group_ids[rows], return_inverse=True)[1]
 
 
 def _digest(values: Array) -> str:

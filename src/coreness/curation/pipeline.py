@@ -14,7 +14,7 @@ from coreness.curation.decisions import read_decisions
 from coreness.curation.evidence import Trial, verify
 from coreness.curation.findings import kinds_checked, open_findings
 from coreness.curation.identity import sample_ids
-from coreness.curation.inspection import Inspection, group_numbers
+from coreness.curation.inspection import Inspection, compared_rows, group_numbers
 from coreness.curation.intake import Intake, absolute
 from coreness.curation.options import SUMMARY_LOG
 from coreness.curation.output import Output
@@ -45,9 +45,7 @@ def curate(intake: Intake, plan: Plan, output: Output | None) -> Review:
     given = intake.samples()
     understood, ids = describe(given), sample_ids(given)
     if output:
-        files = plan.decisions, plan.include, plan.exclude
-        read = [absolute(file) for file in files if isinstance(file, str | os.PathLike)]
-        output.check_against(given, [*intake.places, *read])
+        output.check_against(given, intake.places)
     decided = Decided.of(decisions, given, ids)
     samples = decided.apply(given)
     wishes = Wishes.of(samples, ids, plan.include, plan.exclude, plan.extend)
@@ -57,7 +55,7 @@ def curate(intake: Intake, plan: Plan, output: Output | None) -> Review:
     for sentence in understood:
         summary.info("%s", sentence)
 
-    features, network = intake.features(samples)
+    features, network = intake.features(samples, compared_rows(samples))
     data = samples.data
     key = {"data": [data.train.fingerprint, data.test.fingerprint], "network": network}
     train = np.arange(len(data.train))
@@ -106,7 +104,7 @@ def curate(intake: Intake, plan: Plan, output: Output | None) -> Review:
         title=intake.title,
         saved=SavedSelection(table, settings, findings, evidence, search, kept_ids),
         samples=samples,
-        features=features,
+        features=run.audit.features,
         neighbours=run.audit.graph["found"],
         hierarchy=hierarchy,
         ids=ids,
@@ -133,9 +131,8 @@ class _Run:
         harm = audit.harm(unseen, include | earlier, exclude)[pool]
         wanted = include[pool] | (earlier[pool] & (harm < Harm.LEAK))
         sets = audit.samples.label_sets
-        return Candidates(
-            signals, harm, np.flatnonzero(wanted), sets and [sets[row] for row in audit.rows[pool]]
-        )
+        sets = sets and [sets[row] for row in audit.rows[pool]]
+        return Candidates(signals, harm, np.flatnonzero(wanted), sets, audit.copies["groups"][pool])
 
     def choose(self, candidates: Candidates, fraction: float | None) -> Selection:
         if self.plan.selector:
@@ -156,6 +153,7 @@ class _Run:
             copies=audit.copies["groups"],
             given=given,
             candidates_of=self.candidates,
+            dropped=np.flatnonzero(audit.dropped),
         )
         return trial.scorable() if self.plan.verifier else trial
 
@@ -173,6 +171,9 @@ class _Run:
         if len(trial.pool) < len(trial.data.train):
             share = fraction and trial.count_for(fraction) / len(trial.pool)
             selection = self.choose(trial.candidates, share)
+        if not len(selection.indices):
+            log.warning("Nothing is verified, because no training sample is clean")
+            return None
         # A selector must beat a draw from the same clean samples, and cleaning one from all.
         rivals = trial if self.plan.selector else trial.as_given
         return verify(trial, selection, rivals, self.plan.verifier, device)
@@ -199,7 +200,8 @@ def _check_trainable(samples: Samples, plan: Plan) -> None:
     if verifier not in (None, "linear") and data.domain.embedded:
         raise ValueError(f"verifying with {verifier} needs images, and these are embeddings")
     alone = np.arange(len(data.train) + len(data.test))
-    trial = replace(Trial.whole(data, alone, group_numbers(samples), plan.seed), copies=alone)
+    groups = group_numbers(samples, samples.rows)
+    trial = replace(Trial.whole(data, alone, groups, plan.seed), copies=alone)
     trial = trial.scorable() if verifier else trial
     for needed in [trial] * bool(verifier) + (trial.folds() if plan.auto else []):
         _ = needed.scored  # raises if there are too few

@@ -40,12 +40,13 @@ def reasons_by_row(
 def tally(audit: Inspection, wishes: Wishes, harm: Array, kept: Array) -> dict[str, int]:
     """How many training samples were left out for each `Harm`, and what the user's word changed."""
     train, decided = audit.rows[~audit.held_out], audit.decided
-    own = kept[train]
+    own, labels = kept[train], audit.samples.data.train.labels
     return {
         **{kind.name.lower(): int(((harm == kind) & ~own).sum()) for kind in _HARMS},
         "needed": int(
             ((harm != Harm.NONE) & own & ~(wishes.include | wishes.earlier)[train]).sum()
         ),
+        "emptied": len(np.setdiff1d(labels, labels[own])),
         "dropped": len(decided.dropped),
         "relabelled": len(decided.relabelled.keys() - decided.dropped),
         "merged": sum(old != new for old, new in decided.merged.items()),

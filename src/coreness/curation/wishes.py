@@ -9,15 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from coreness.curation.identity import find_again
+from coreness.curation.identity import Names, find_again
 from coreness.curation.intake import File, absolute
 from coreness.curation.saved import load_selection
 from coreness.foundation.arrays import Array, as_row_numbers
+from coreness.sources.headings import PATH_HEADINGS, plain
+from coreness.sources.label_cells import tick
 from coreness.sources.samples import Samples
 from coreness.sources.table_text import read_headed, table_text
-from coreness.storage.files import valid_text
 
 log = logging.getLogger(__name__)
+
+_HEADINGS = ["path", "sample", *PATH_HEADINGS, "index"]
 
 
 @dataclass(frozen=True)
@@ -53,17 +56,12 @@ def _rows(samples: Samples, given: Any, option: str) -> Array | list[int]:
         given = _listed(absolute(given))
     if given is None or not any(isinstance(own, str | os.PathLike) for own in given):
         return as_row_numbers(given, len(samples.labels), option)
-    known = {_plain(samples.name(row)): row for row in range(len(samples.labels))}
-    if samples.names is None:
-        known |= {str(row): row for row in range(len(samples.labels))}
+    names = Names(samples)
 
     def row_of(name: Any) -> int | None:
         if isinstance(name, Integral):
             return int(as_row_numbers([name], len(samples.labels), option)[0])
-        row = known.get(_plain(os.fspath(name)))
-        if row is None and samples.root:  # a path that is absolute, or from the working directory
-            row = known.get(_plain(os.path.relpath(name, samples.root)))
-        return row
+        return names.row(os.fspath(name))
 
     rows = [row_of(name) for name in given]
     if unknown := [name for name, row in zip(given, rows, strict=True) if row is None]:
@@ -74,30 +72,39 @@ def _rows(samples: Samples, given: Any, option: str) -> Array | list[int]:
     return [row for row in rows if row is not None]
 
 
-def _plain(name: str) -> str:
-    return os.path.normpath(valid_text(name).replace("\\", "/"))
-
-
 def _listed(path: Path) -> list[str]:
-    """A table's column of paths or row numbers, or else one on each line."""
+    """A table's column of paths or row numbers, or else one on each line.
+
+    A selection.csv has a row for every sample, and stands for those that it kept.
+    """
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
-    content, headings = path.read_bytes(), ["path", "sample", "index"]
-    if table := read_headed(path, content, headings):
-        place = next(i for i, own in enumerate(table.headings) if own.lower() in headings)
-        return [cells[place] for cells in table.rows if cells[place]]
-    return [line.strip() for line in table_text(path, content).splitlines() if line.strip()]
+    content = path.read_bytes()
+    if not (table := read_headed(path, content, _HEADINGS)):
+        return [line.strip() for line in table_text(path, content).splitlines() if line.strip()]
+    headings = list(map(plain, table.headings))
+    place, rows = next(headings.index(own) for own in _HEADINGS if own in headings), table.rows
+    if {"kept", "coreness"} <= set(headings):
+        rows = [cells for cells in rows if tick(cells[headings.index("kept")])]
+    return [cells[place] for cells in rows if cells[place]]
 
 
 def _kept_earlier(samples: Samples, ids: list[str], path: Path) -> list[int]:
     """They are known by content, so that a rename or a new order of rows loses none."""
     saved = load_selection(path)
     names = saved.paths if "path" in saved.table else [f"sample {row}" for row in saved.indices]
+    if not names:
+        return []
     earlier = list(zip(names, saved.ids or [""] * len(names), strict=True))
-    found = find_again(samples, ids, earlier, set())
-    if samples.names:  # a file that was edited still has its name
-        edited = [(name, "") for name, id in earlier if (name, id) not in found]
-        found |= find_again(samples, ids, edited, set())
+    found = find_again(samples, ids, earlier, set()) if saved.ids or samples.names else {}
+    if samples.names or not saved.ids:
+        # An edited file has its old name and label. A name alone may have passed to another image.
+        rest = [(name, "") for name, id in earlier if (name, id) not in found]
+        labels = dict(zip(names, (saved.table["label"][row] for row in saved.indices), strict=True))
+        taken = set(found.values())
+        for key, row in find_again(samples, ids, rest, set()).items():
+            if row not in taken and (samples.label_sets or samples.labels[row] == labels[key[0]]):
+                found[key] = row
     if not found:
         raise ValueError(f"{path} is not from this set: it kept {names[0]}, which is not here")
     if gone := len(names) - len(found):

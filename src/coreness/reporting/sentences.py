@@ -39,7 +39,8 @@ def trained_on(saved: SavedSelection) -> dict[str, str]:
 
 def overview(saved: SavedSelection) -> list[str]:
     settings, kept = saved.settings, len(saved.indices)
-    size, classes = settings["candidates"], _count(settings["classes"], "class", "classes")
+    size, tally = settings["candidates"], settings.get("tally", {})
+    classes = _count(settings["classes"] - tally.get("emptied", 0), "class", "classes")
     share = f"{kept:,} of {size:,} samples ({100 * kept / size:.3g}%) in {classes}"
     if selector := settings["selector"]:
         lines = [f"Kept {share}, with {selector['name']}."]
@@ -47,15 +48,15 @@ def overview(saved: SavedSelection) -> list[str]:
         lines = [f"The cleaned training set has {share}."]
     if saved.budget_search:
         lines += budget_sentences(saved.budget_search)
-    return [*lines, *_tally(settings.get("tally", {})), *_findings(saved)]
+    return [*lines, *_tally(tally), *_findings(saved)]
 
 
 def _findings(saved: SavedSelection) -> list[str]:
     counts = {kind: len(getattr(saved.problems, kind)) for kind in FINDINGS}
     found = [_count(count, *FINDINGS[kind]) for kind, count in counts.items() if count]
     lines = [f"Found {_joined(found) or 'nothing that needs attention'}."]
-    if not saved.settings["held_out"]:
-        lines.append("Leaks were not looked for, as the input holds nothing out.")
+    if "leak" not in saved.settings["checked"]:
+        lines.append("Leaks were not looked for, as no labelled sample is held out.")
     if "label" not in saved.settings["checked"]:
         lines.append("Labels were not checked. That takes one label each, and two classes or more.")
     return lines
@@ -77,6 +78,8 @@ def _tally(tally: dict[str, int]) -> list[str]:
     if needed := tally.get("needed"):
         flagged = _count(needed, "flagged sample is", "flagged samples are")
         lines.append(f"{flagged} kept, because too few clean ones are left.")
+    if emptied := tally.get("emptied"):
+        lines.append(f"No training sample is left of {_count(emptied, 'class', 'classes')}.")
     return lines
 
 

@@ -29,7 +29,7 @@ def class_folders(order: Order) -> Export:
         top = split if split != "train" or in_splits else ""
         for label in labels.get(row, [None]):
             apart = not order.mirror and split != "train" and label not in trained
-            below = _below(label, source) if order.mirror else ()
+            below = _below(order.samples.labels[row], source) if order.mirror else ()
             name = names.of(f"{OTHER_CLASSES}/{top}" if apart else top, label, below, source)
             (export.files if split == "train" else held_out)[name] = SourceImage(row)
             export.names.setdefault(row, name)

@@ -95,7 +95,7 @@ export function isDecided(finding) {
   const { kind, rows } = finding;
   const left = rows.filter((row) => decisionOf(kind, row)?.choice !== "drop");
   const open = left.filter((row) => !decisionOf(kind, row));
-  if (kind === "leak") return open.every(isHeldOut) || !left.some(isHeldOut);
+  if (kind === "leak") return !open.length || left.every(isHeldOut) || !left.some(isHeldOut);
   return !open.length || (rows.length > 1 && left.length === 1);
 }
 
