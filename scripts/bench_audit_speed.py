@@ -94,11 +94,11 @@ def write_million(path: Path) -> tuple[Array, Array]:
 def measure_million(path: Path, truth: Array, labels: Array) -> dict[str, float]:
     """Runs in a process of its own. The peak counts the pages of the mapped file too."""
     features = np.load(path, "r")
-    times, found = audit(features, labels)
+    found = audit(features, labels)[1]
     peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     assert peak
     wrong, groups = labels != truth, found["groups"]
-    return times | {
+    return {
         "cpu_seconds": time.process_time(),
         "peak_gb": int(peak[1]) * 1024 / 1e9,
         "recall": recall(features, found["found"]),
