@@ -18,6 +18,7 @@ task: train  # or select, figures, report, compare, label
 device: auto  # or cpu, cuda, cuda:N, mps
 side_by_side: null  # how many runs of a sweep share a GPU; unset, it follows the free memory
 compile: false  # torch.compile the networks, which pays in long runs on a GPU
+keep_model: false  # save the trained network beside the run's record
 group: runs  # the W&B group; each experiment sets its own
 class_name: null  # the class that task=figures draws; the first if unset
 part: curves  # of task=compare; or rivals, ablation, models, flaws, resnet

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 
 from coreness.experiments.records import find_record
-from coreness.experiments.runner import Workspace, is_done
+from coreness.experiments.runner import Workspace, is_done, lacks_model
 from coreness.experiments.settings import Config
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,8 @@ def _announce(jobs: list[Config], workspace: Workspace, timed: bool) -> None:
         (job, outline)
         for job, outline in distinct
         if job.task == "figures"
-        or not find_record(job.roots.results, job.settings(), outline.fingerprint)
+        or not (path := find_record(job.roots.results, job.settings(), outline.fingerprint))
+        or lacks_model(job, path)
     ]
     done = len(distinct) - len(pending)
     log.info("%d runs, of which %d are already recorded", len(distinct), done)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from coreness.datasets.base import Outline
+from coreness.experiments.kept_models import model_path, write_model
 from coreness.experiments.record import Accuracy, DataSummary, Hardware, Record, Seconds, Subset
 from coreness.experiments.records import read_record, record_path, write_record
 from coreness.experiments.rival_files import selector_on
@@ -80,7 +81,15 @@ class Workspace:
 def is_done(config: Config, workspace: Workspace) -> bool:
     """Whether the job is a run that has already succeeded on this very data."""
     path = record_path(config.roots.results, config.settings(), workspace.data(config).fingerprint)
-    return config.task != "figures" and path.exists() and not read_record(path).error
+    if config.task == "figures" or not path.exists() or lacks_model(config, path):
+        return False
+    return not read_record(path).error
+
+
+def lacks_model(config: Config, path: Path) -> bool:
+    """Whether the job asks for the network of a recorded run, which didn't keep it."""
+    wanted = config.keep_model and config.task == "train"
+    return wanted and not model_path(path).exists() and not read_record(path).error
 
 
 def run(config: Config, workspace: Workspace) -> Record:
@@ -89,7 +98,9 @@ def run(config: Config, workspace: Workspace) -> Record:
     path = record_path(config.roots.results, config.settings(), data.fingerprint)
     checkpoint = cache.path("checkpoints", {"record": str(path.resolve())}, ".pt")
     with cache.lock(checkpoint):
-        if path.exists():
+        if path.exists() and lacks_model(config, path):
+            log.info("%s: its model was not kept, so it is run and recorded again", config)
+        elif path.exists():
             record = read_record(path)
             _announce(config, record, "(already recorded)")
             return record
@@ -119,6 +130,8 @@ def _announce(config: Config, record: Record, where: str) -> None:
         kept = f"{record.selection.kept:,} of {record.data.train:,}"
         score = f", accuracy {record.accuracy.last:.2f}%" if record.accuracy else ""
         log.info("%s: kept %s%s %s", config, kept, score, where)
+        if config.keep_model and record.accuracy:
+            log.info("Its model is %s", model_path(record.path(config.roots.results)))
 
 
 def _select(config: Config, workspace: Workspace) -> tuple[Record, Selection]:
@@ -202,6 +215,9 @@ def _train(
         return replace(record, status="diverged", history=error.history, error=str(error))
     scored = [epoch for epoch in trained.history if "accuracy" in epoch]
     best = max(scored, key=lambda epoch: epoch["accuracy"])
+    if config.keep_model:  # before the record, which says that the run is complete
+        path = model_path(record.path(config.roots.results))
+        write_model(path, trained.network, data.domain, record)
     return replace(
         record,
         status="trained",

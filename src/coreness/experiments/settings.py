@@ -115,6 +115,7 @@ class Config:
     device: str = "auto"
     side_by_side: int | None = None
     compile: bool = False
+    keep_model: bool = False
     group: str = "runs"
     class_name: str | None = None
     part: str = "curves"
