@@ -8,9 +8,11 @@ from unittest import mock
 
 import pytest
 import wandb
+from hydra import initialize
+from made_records import record as made_record
 from samples import composed
 
-from coreness.experiments.records import Records, read_arrays
+from coreness.experiments.records import Records, cell_key, read_arrays
 from coreness.experiments.tracking import tracked
 
 
@@ -35,12 +37,18 @@ def read_back(path):
 
 def test_offline_runs_mirror_the_records(command, results):
     options = "tracking=offline", "group=trial", "selector=random", "recipe.epochs=2"
-    assert command("-m", *options, "seed=0,1")[0] == 0
+    assert command(*options, "seed=0")[0] == 0
+    assert command(*options[1:], "seed=1")[0] == 0
+    assert "Logged 1 runs to W&B; 1 were there already" in command(*options, "task=log")[2]
     assert command(*options, "task=report")[0] == 0
     wandb.teardown()
     runs = [read_back(path) for path in results.glob("wandb/offline-run-*/*.wandb")]
     by_seed = {run["run"][0]["config"]["update"].get("seed"): run for run in runs}
+    assert len(runs) == 3
     assert by_seed.keys() == {0, 1, None}
+    live, later = (by_seed[seed]["run"][0] for seed in (0, 1))
+    assert later["job_type"] == live["job_type"] == "train"
+    assert later["display_name"] == live["display_name"].replace("seed 0", "seed 1")
     assert {run["run"][0]["run_group"] for run in runs} == {"trial"}
     assert not any(run["stats"] for run in runs)
 
@@ -71,6 +79,46 @@ def test_a_failing_client_costs_no_run(command, results, monkeypatch):
     assert code == 0
     assert "W&B failed" in err
     assert Records(results).all[0].status == "trained"
+
+
+def test_a_recorded_run_reaches_each_project_once_even_after_a_failure(command, monkeypatch):
+    job = "selector=random", "task=select"
+    assert command("-m", *job, "seed=0,1")[0] == 0
+    monkeypatch.setattr(wandb, "init", init := mock.Mock())
+    for _ in range(2):
+        assert command(*job, "tracking=offline")[0] == 0
+    assert [call.kwargs["config"]["seed"] for call in init.call_args_list] == [0]
+
+    elsewhere = "task=log", "tracking=offline", "tracking.project=other"
+    init.return_value.finish.side_effect = wandb.errors.CommError("no connection")
+    code, _, err = command(*elsewhere)
+    assert (code, "W&B failed after 0 of 2 runs" in err) == (1, True)
+    init.return_value.finish.side_effect = None
+    assert "Logged 1 runs to W&B; 0 were" in command(*elsewhere, "filter=seed:1")[2]
+    assert "Logged 1 runs to W&B; 1 were" in command(*elsewhere)[2]
+
+
+def test_the_dashboard_shows_a_papers_table_with_its_own_runs(command, results, monkeypatch):
+    from wandb_workspaces.reports.v2 import interface
+
+    with initialize("pkg://coreness.conf", version_base="1.3"):
+        jobs = [
+            composed(["dataset=cifar10", "selector=kcenter", f"fraction={f}"]) for f in (0.1, 0.11)
+        ]
+    for job in jobs:
+        made_record(results, job, 61.5)
+    saved = []
+    monkeypatch.setattr(interface, "_get_api", lambda: mock.Mock(default_entity="me"))
+    monkeypatch.setattr(interface, "execute_graphql", lambda *_: {"project": {"internalId": "1"}})
+    monkeypatch.setattr(interface.Report, "save", lambda own: saved.append(own) or mock.Mock())
+    assert "needs tracking=online" in command("task=dashboard", "tracking=offline")[2]
+    assert command("task=dashboard", "tracking=online")[0] == 0
+
+    _, table, grid = saved[0].blocks
+    assert "RK-core Table 2" in table.text
+    assert "| 61.5 " in table.text
+    sent = grid._to_model().model_dump_json(by_alias=True)
+    assert [cell_key(job.settings()) in sent for job in jobs] == [True, False]
 
 
 def test_none_leaves_no_trace(command, results):

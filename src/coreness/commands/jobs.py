@@ -17,7 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from coreness.experiments import runner
 from coreness.experiments.composition import offer, one_line, protocols, register_schemas, to_config
-from coreness.experiments.settings import Config
+from coreness.experiments.settings import ON_RECORDS, Config
 from coreness.experiments.tracking import tracked
 from coreness.foundation.progress import start_logging
 from coreness.numerics import gpu
@@ -89,7 +89,7 @@ def attempt(config: Config, named: bool = True) -> bool:
     try:
         _TASKS.get(config.task, _run)(config)
     except Exception as error:
-        where = f"{config}: " if named and config.task not in ("compare", "report") else ""
+        where = f"{config}: " if named and config.task not in ("compare", *ON_RECORDS) else ""
         log.error("error: %s%s", where, one_line(error), exc_info=not isinstance(error, _MISTAKES))
         return False
     return True
@@ -138,4 +138,23 @@ def _report(config: Config) -> None:
         tracker.files(paths)
 
 
-_TASKS = {"figures": _figures, "compare": _compare, "label": _label, "report": _report}
+def _log(config: Config) -> None:
+    from coreness.experiments.later_logging import log_records
+
+    log_records(config)
+
+
+def _dashboard(config: Config) -> None:
+    from coreness.studies.dashboard import save_dashboard
+
+    log.info("The report is at %s", save_dashboard(config, protocols()))
+
+
+_TASKS = {
+    "figures": _figures,
+    "compare": _compare,
+    "label": _label,
+    "report": _report,
+    "log": _log,
+    "dashboard": _dashboard,
+}

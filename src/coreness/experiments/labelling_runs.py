@@ -9,10 +9,10 @@ import numpy as np
 from coreness.embedding.stored import embed
 from coreness.experiments.labelling_records import FOLDER, labelling_revisions
 from coreness.experiments.record import Hardware, Record, Seconds, Subset, record_name
-from coreness.experiments.records import write_record
+from coreness.experiments.records import read_record, write_record
 from coreness.experiments.runner import Workspace, summary_of
 from coreness.experiments.settings import Config
-from coreness.experiments.tracking import tracked
+from coreness.experiments.tracking import log_unless_logged, tracked
 from coreness.foundation.arrays import Array, as_rows
 from coreness.foundation.hardware import cpu_name
 from coreness.foundation.version import VERSION
@@ -42,8 +42,10 @@ def run_labelling(config: Config, workspace: Workspace) -> None:
         "seed": config.seed,
     }
     revisions, results = labelling_revisions(settings), config.roots.results / FOLDER
-    if (results / f"records/{record_name(settings, revisions, data.fingerprint)}.json").exists():
+    path = results / f"records/{record_name(settings, revisions, data.fingerprint)}.json"
+    if path.exists():
         log.info("%s: already recorded", config)
+        log_unless_logged(config, read_record(path), path)
         return
     key = digest([data.fingerprint, proxy.settings(), len(rows)])
     if key not in _problems:

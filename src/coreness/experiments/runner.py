@@ -15,7 +15,7 @@ from coreness.experiments.record import Accuracy, DataSummary, Hardware, Record,
 from coreness.experiments.records import read_record, record_path, write_record
 from coreness.experiments.rival_files import selector_on
 from coreness.experiments.settings import Config, Protocol, current_revisions
-from coreness.experiments.tracking import Tracker, tracked
+from coreness.experiments.tracking import Tracker, log_unless_logged, tracked
 from coreness.foundation.arrays import Array
 from coreness.foundation.torch_lock import holding_torch_lock
 from coreness.foundation.version import VERSION
@@ -103,6 +103,7 @@ def run(config: Config, workspace: Workspace) -> Record:
         elif path.exists():
             record = read_record(path)
             _announce(config, record, "(already recorded)")
+            log_unless_logged(config, record, path)
             return record
         with tracked(config, str(config), config.settings()) as tracker:
             # The lock is held through a proxy's training too, since the workspace is shared.

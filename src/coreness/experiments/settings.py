@@ -13,7 +13,9 @@ from coreness.selectors.base import selector_label
 from coreness.signals.proxies import Proxy, TrainedProxy, proxy_revisions
 from coreness.training.recipe import RECIPE_CODE, Recipe
 
-TASKS = ("train", "select", "figures", "report", "compare", "label")
+TASKS = ("train", "select", "figures", "report", "compare", "label", "log", "dashboard")
+ON_RECORDS = ("report", "log", "dashboard")
+"""The tasks that read only the records, and no data."""
 PARTS = ("curves", "rivals", "ablation", "models", "flaws", "resnet")
 
 
@@ -126,8 +128,8 @@ class Config:
         check_choice("task", self.task, TASKS)
         check_choice("part", self.part, PARTS)
         check_whole("seed", self.seed, 0)
-        if self.filter and self.task != "report":
-            raise ValueError("filter chooses among the records, so it needs task=report")
+        if self.filter and self.task not in ("report", "log"):
+            raise ValueError("filter chooses among the records, so it needs task=report or log")
         if self.fraction is not None:
             check_range("fraction", self.fraction, "(0, 1]")
         self.selector.resolve_fraction(self.fraction)

@@ -1,20 +1,28 @@
 """Mirrors runs and reports to Weights & Biases. The records on disk stay the truth."""
 
+import json
 import logging
 import os
 import secrets
 from collections.abc import Callable, Iterator
 from configparser import ConfigParser
+from configparser import Error as ConfigError
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from coreness.experiments.record import Record
+from coreness.experiments.records import cell_key
 from coreness.experiments.settings import Config
 from coreness.foundation.torch_lock import TORCH_LOCK
+from coreness.selectors.base import selector_label
+from coreness.storage.files import write_text
+from coreness.storage.keys import digest
 
 log = logging.getLogger(__name__)
 
+_RECEIPT_FORMAT = 1
+_FAILED = "W&B failed, so this job goes on without it: %s"
 _NAMING_ONE_RUN = ("WANDB_RUN_ID", "WANDB_RESUME", "WANDB_RESUME_FROM", "WANDB_FORK_FROM")
 _OFFLINE_SETTINGS: dict[str, Any] = {
     "mode": "offline",
@@ -44,16 +52,72 @@ def _wandb_mode() -> str:
     return files.get("default", "mode", fallback="online")
 
 
+def destination(config: Config) -> dict[str, str | None] | None:
+    """Where runs go, if anywhere. Of `tracking` and W&B's own mode, the one that does less wins."""
+    tracking = config.tracking
+    if tracking.mode == "none" or (mode := _wandb_mode()) == "disabled":
+        return None
+    online = tracking.mode == "online" and mode in ("online", "run", "shared")
+    return {
+        "mode": "online" if online else "offline",
+        "entity": tracking.entity or os.environ.get("WANDB_ENTITY"),
+        "project": tracking.project,
+    }
+
+
+def _receipt(config: Config, record: Record) -> Path:
+    """The file that says that this record has reached the job's destination."""
+    key = digest([destination(config), record.name, record.created])
+    return config.roots.results / "wandb" / "logged" / f"{key}.json"
+
+
+def is_logged(config: Config, record: Record) -> bool:
+    return _receipt(config, record).exists()
+
+
+def replay(config: Config, record: Record, path: Path) -> bool:
+    """Make the W&B run that a recorded job would have made. Returns whether that worked."""
+    rounds = record.selection.details.get("rounds", ()) if "labelling" in record.settings else ()
+    task = "label" if rounds else "train" if record.settings["model"] else "select"
+    name = f"{_cell_name(record)} seed {record.settings['seed']}"
+    with tracked(config, name, record.settings, task) as tracker:
+        for epoch in record.history or ({"epoch": n, **own} for n, own in enumerate(rounds, 1)):
+            tracker.epoch(epoch)
+        tracker.record(record, path)
+    return tracker.delivered
+
+
+def log_unless_logged(config: Config, record: Record, path: Path) -> None:
+    """For a job that finds its record."""
+    try:
+        if destination(config) and not is_logged(config, record):
+            replay(config, record, path)
+    except (OSError, ConfigError) as error:
+        log.warning(_FAILED, error)
+
+
+def _cell_name(record: Record) -> str:
+    settings = record.settings
+    words = [settings["dataset"]["name"], selector_label(settings["selector"])]
+    if settings.get("fraction"):
+        words.append(f"{100 * settings['fraction']:g}%")
+    if settings.get("control"):
+        words.append("control")
+    if settings.get("model"):
+        words.append(settings["model"]["name"] + "+augment" * settings["recipe"]["augment"])
+    return " ".join(words)
+
+
 class Tracker:
-    """Does nothing if tracking is off, or once W&B has failed, which must never cost a run.
+    """Does nothing if tracking is off, or once W&B has failed, which must never cost a run."""
 
-    Of `tracking` and W&B's own mode, the one that does less is followed.
-    """
-
-    def __init__(self, config: Config, name: str, settings: dict[str, Any]) -> None:
+    def __init__(self, config: Config, name: str, settings: dict[str, Any], task: str) -> None:
+        self._config, self._working = config, True
         self._run: Any = None
-        self._working = config.tracking.mode != "none"
-        self._attempt(lambda: self._start(config, name, settings))
+        self._sent: Record | None = None
+        self.delivered = False
+        """Whether a record was sent, and its run was closed without an error."""
+        self._attempt(lambda: self._start(config, name, settings, task))
 
     def _attempt(self, action: Callable[[], object]) -> None:
         if self._working:
@@ -62,13 +126,13 @@ class Tracker:
                     action()
             except Exception as error:
                 self._working = False
-                log.warning("W&B failed, so this job goes on without it: %s", error)
+                log.warning(_FAILED, error)
 
-    def _start(self, config: Config, name: str, settings: dict[str, Any]) -> None:
-        if (mode := _wandb_mode()) == "disabled":
+    def _start(self, config: Config, name: str, settings: dict[str, Any], task: str) -> None:
+        if (where := destination(config)) is None:
             self._working = False
             return
-        offline = config.tracking.mode == "offline" or mode not in ("online", "run", "shared")
+        offline = where["mode"] == "offline"
         folder = config.roots.results / "wandb"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".gitignore").write_text("*\n")  # run folders hold host names and paths
@@ -86,7 +150,7 @@ class Tracker:
             project=config.tracking.project,
             entity=config.tracking.entity,
             group=config.group,
-            job_type=config.task,
+            job_type=task,
             id=secrets.token_hex(6),
             name=name,
             config=settings,
@@ -108,6 +172,8 @@ class Tracker:
             self._run.log({"classes": table})
             self._run.summary.update(
                 {
+                    "cell": cell_key(record.settings),
+                    "cell_name": _cell_name(record),
                     "status": record.status,
                     "protocol": record.protocol,
                     "revisions": record.revisions,
@@ -121,6 +187,7 @@ class Tracker:
             artifact.add_file(str(path), "record.json")
             artifact.add_file(str(path.with_suffix(".npz")), "subset.npz")
             self._run.log_artifact(artifact)
+            self._sent = record
 
         self._attempt(send)
 
@@ -140,14 +207,23 @@ class Tracker:
         self._attempt(send)
 
     def finish(self, failed: bool) -> None:
+        def close() -> None:
+            self._run.finish(exit_code=int(failed))
+            if self._sent:
+                receipt = {"format": _RECEIPT_FORMAT, "record": self._sent.name}
+                write_text(_receipt(self._config, self._sent), json.dumps(receipt))
+                self.delivered = True
+
         self._working = self._run is not None
-        self._attempt(lambda: self._run.finish(exit_code=int(failed)))
+        self._attempt(close)
 
 
 @contextmanager
-def tracked(config: Config, name: str, settings: dict[str, Any]) -> Iterator[Tracker]:
+def tracked(
+    config: Config, name: str, settings: dict[str, Any], task: str | None = None
+) -> Iterator[Tracker]:
     """One W&B run for the length of the block."""
-    tracker, failed = Tracker(config, name, settings), True
+    tracker, failed = Tracker(config, name, settings, task or config.task), True
     try:
         yield tracker
         failed = False

@@ -24,9 +24,10 @@ class CheckingSweeper(basic_sweeper.BasicSweeper):
         from coreness.commands.jobs import workspace
         from coreness.experiments.composition import sweep_jobs
         from coreness.experiments.preflight import check_sweep
+        from coreness.experiments.settings import ON_RECORDS
 
         jobs = sweep_jobs(self._loader, self._sweep, batch)
-        runs = [job for job in jobs if job.task != "report"]
+        runs = [job for job in jobs if job.task not in ON_RECORDS]
         launcher = self._sweep.hydra.runtime.choices["hydra/launcher"]
         if any(job.task == "compare" for job in jobs):
             done = False  # each of these is itself a sweep, and is checked when it starts
