@@ -7,9 +7,12 @@ import pytest
 from made_records import record
 from samples import composed
 
+from coreness.commands.publish import RESULTS_PAGE
 from coreness.experiments.published import PUBLISHED, PublishedRecords
+from coreness.experiments.records import Records
 from coreness.reporting import plots
 from coreness.selectors import SELECTORS
+from coreness.studies.overview import with_overview
 from coreness.studies.publishing import publish
 from coreness.studies.report import every_table
 
@@ -28,6 +31,22 @@ def test_the_committed_tables_are_what_the_published_runs_give(hydra, published)
     }
     assert committed == expected, "run `make publish`"
     assert all((PUBLISHED / f"figures/{t.name}.png").exists() for t in tables if t.figure)
+
+
+def test_the_overview_is_what_the_published_runs_give(hydra, published):
+    page = RESULTS_PAGE.read_text("utf-8")
+    assert page == with_overview(page, published, hydra.protocols()), "run `make publish`"
+
+
+def test_the_overview_counts_and_measures_the_papers_own_cells(hydra, results):
+    job = composed(["experiment=rkcore_table1", "dataset=cifar10", "recipe.augment=false"])
+    for name, accuracy in (("rkcore_high", 66.1), ("rkcore_low", 43.2)):  # the paper: 65.1, 46.2
+        record(results, replace(job, selector=SELECTORS[name](density=0.01)), accuracy)
+    record(results, replace(job, selector=SELECTORS["random"]()), 1.0)
+    page = with_overview(RESULTS_PAGE.read_text("utf-8"), Records(results), hydra.protocols())
+    assert "| `paper` | 2 of 6 | 1 | -3.0 to +1.0 | 2.0 |" in page
+    assert "| GHCIDR | Table 3 | `paper_vgg1` | not run |" in page
+    assert "| RK-core | Figure 1 | - | not drawn |" in page
 
 
 def test_every_published_run_has_its_revisions_and_its_indices(published):
