@@ -7,7 +7,7 @@ from coreness.experiments.records import Records
 
 def test_a_kept_model_scores_what_its_record_says(command, results, fashion):
     run = "selector=random", "fraction=0.05", "model.width=4", "recipe.precision=fp32"
-    run += "recipe.batch_size=16", "recipe.lr=0.05"
+    run += "recipe.batch_size=16", "recipe.epochs=3"
     assert command(*run)[0] == 0
     assert not list(results.rglob("*.safetensors"))
     assert "run and recorded again" in command(*run, "keep_model=true")[2]

@@ -98,6 +98,7 @@ def test_a_recorded_run_reaches_each_project_once_even_after_a_failure(command, 
     assert "Logged 1 runs to W&B; 1 were" in command(*elsewhere)[2]
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic V1 style")
 def test_the_dashboard_shows_a_papers_table_with_its_own_runs(command, results, monkeypatch):
     from wandb_workspaces.reports.v2 import interface
 

@@ -163,11 +163,16 @@ class Config:
     def __str__(self) -> str:
         if self.task == "label":
             return f"{self.dataset.name} {self.labelling.strategy} seed {self.seed}"
-        words = [self.dataset.name, selector_label(self.selector.settings())]
-        if (fraction := self.selector.resolve_fraction(self.fraction)) is not None:
-            words.append(f"{100 * fraction:g}%")
-        if self.control:
-            words.append("control")
-        if self.task == "train":
-            words.append(self.model.name + ("+augment" if self.recipe.augment else ""))
-        return " ".join([*words, f"seed {self.seed}"])
+        return f"{cell_name(self.settings())} seed {self.seed}"
+
+
+def cell_name(settings: dict[str, Any]) -> str:
+    """What the log and W&B call a run, but for its seed. A labelling run has fewer settings."""
+    words = [settings["dataset"]["name"], selector_label(settings["selector"])]
+    if settings.get("fraction"):
+        words.append(f"{100 * settings['fraction']:g}%")
+    if settings.get("control"):
+        words.append("control")
+    if settings.get("model"):
+        words.append(settings["model"]["name"] + "+augment" * settings["recipe"]["augment"])
+    return " ".join(words)

@@ -13,9 +13,8 @@ from typing import Any
 
 from coreness.experiments.record import Record
 from coreness.experiments.records import cell_key
-from coreness.experiments.settings import Config
+from coreness.experiments.settings import Config, cell_name
 from coreness.foundation.torch_lock import TORCH_LOCK
-from coreness.selectors.base import selector_label
 from coreness.storage.files import write_text
 from coreness.storage.keys import digest
 
@@ -79,7 +78,7 @@ def replay(config: Config, record: Record, path: Path) -> bool:
     """Make the W&B run that a recorded job would have made. Returns whether that worked."""
     rounds = record.selection.details.get("rounds", ()) if "labelling" in record.settings else ()
     task = "label" if rounds else "train" if record.settings["model"] else "select"
-    name = f"{_cell_name(record)} seed {record.settings['seed']}"
+    name = f"{cell_name(record.settings)} seed {record.settings['seed']}"
     with tracked(config, name, record.settings, task) as tracker:
         for epoch in record.history or ({"epoch": n, **own} for n, own in enumerate(rounds, 1)):
             tracker.epoch(epoch)
@@ -94,18 +93,6 @@ def log_unless_logged(config: Config, record: Record, path: Path) -> None:
             replay(config, record, path)
     except (OSError, ConfigError) as error:
         log.warning(_FAILED, error)
-
-
-def _cell_name(record: Record) -> str:
-    settings = record.settings
-    words = [settings["dataset"]["name"], selector_label(settings["selector"])]
-    if settings.get("fraction"):
-        words.append(f"{100 * settings['fraction']:g}%")
-    if settings.get("control"):
-        words.append("control")
-    if settings.get("model"):
-        words.append(settings["model"]["name"] + "+augment" * settings["recipe"]["augment"])
-    return " ".join(words)
 
 
 class Tracker:
@@ -173,7 +160,7 @@ class Tracker:
             self._run.summary.update(
                 {
                     "cell": cell_key(record.settings),
-                    "cell_name": _cell_name(record),
+                    "cell_name": cell_name(record.settings),
                     "status": record.status,
                     "protocol": record.protocol,
                     "revisions": record.revisions,
