@@ -134,6 +134,8 @@ def one_line(error: BaseException) -> str:
             known = [file.removesuffix(".yaml") for file in ConfigStore.instance().list(group)]
         return f"there is no {group} {name!r}; choose from {', '.join(known)}"
     if found := re.match(r"Could not override '(.*?)'", text):
+        if found[1].startswith("names."):
+            return f"a name is added with a plus, as in +{found[1]}=NAME"
         return _unknown(found[1], _likely_settings(error))
     if found := re.match(r"Error merging override (.*)", text):
         return f"{found[1]}: {str(error.__cause__).splitlines()[0]}"
