@@ -150,3 +150,14 @@ def test_an_output_writes_only_what_it_named_and_spares_the_users_file_there():
             run({name: ""})
     run({"a.txt": "é", "images/2.png": png(3)})
     assert sorted(path.name for path in Path("out/images").iterdir()) == ["2.png", "mine.png"]
+
+
+def test_labels_and_groups_from_paths_overwrite_none_of_the_users_columns():
+    text = "path,label,Group\na/p/0.png,mine,g\nb/q/1.png,ours,g\n"
+    write("set", {"a/p/0.png": png(0), "b/q/1.png": png(1), "t.csv": text})
+    export(read("set/t.csv", label_pattern="(.)/", group_pattern="/(.)/"))
+    assert Path("out/export.csv").read_text().split() == [
+        "path,input_label,input_Group,label,group",
+        "a/0.png,mine,g,a,p",
+        "b/1.png,ours,g,b,q",
+    ]

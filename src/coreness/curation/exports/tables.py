@@ -36,7 +36,7 @@ def table_export(order: Order, origin: TableOrigin) -> Export:
         for row, record in zip(rows, records, strict=True):
             record.setdefault("split", order.split(row))
     _add_groups(order, rows, records)
-    headings = list(dict.fromkeys([*table.headings, *_headings(records)]))
+    headings = _headings(records) or table.headings
     if table.has_header or headings != table.headings:
         delimiter = "\t" if table.delimiter == " " else table.delimiter
         text = _csv(headings, records, labels, delimiter)
@@ -88,7 +88,7 @@ def _labelled(order: Order, row: int, record: Record, headings: list[str]) -> Re
     """Labels that came from the images' paths get a column, since the paths change."""
     if not headings:
         label = order.label(row)
-        return record if label is None else record | {"label": label}
+        return _with_column(record, "label", "" if label is None else label)
     if row not in order.relabelled:
         return record
     return relabelled(record, headings, order.samples.labels[row], order.relabelled[row])
@@ -115,8 +115,14 @@ def _add_groups(order: Order, rows: list[int], records: list[Record]) -> None:
         return
     cells = [group or "" for group in groups]
     if cells not in order.listing.columns.values():
-        for row, record in zip(rows, records, strict=True):
-            record.setdefault("group", cells[row])
+        for at, row in enumerate(rows):
+            records[at] = _with_column(records[at], "group", cells[row])
+
+
+def _with_column(record: Record, heading: str, cell: Any) -> Record:
+    """A column of the user's that has this name gets another, as in selection.csv."""
+    own = {f"input_{name}" if name.lower() == heading else name: record[name] for name in record}
+    return own | {heading: cell}
 
 
 def _headings(records: list[Record]) -> list[str]:
