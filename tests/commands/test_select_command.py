@@ -1,5 +1,6 @@
 """coreness-select, from its arguments to its files."""
 
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from samples import blobs
 from select_files import write_embeddings
 
 import coreness
+from coreness.commands.arguments import say
 from coreness.curation import options
 from coreness.selectors import SELECTORS
 
@@ -84,3 +86,9 @@ def test_clean_embeddings_give_what_the_array_function_gives():
     saved = coreness.select_images(write_embeddings(features, labels), 0.2, seed=4)
     assert_array_equal(saved.indices, coreness.select(features, labels, 0.2, seed=4).indices)
     assert saved.table["coreness"] == coreness.rk_core(features, labels).coreness.tolist()
+
+
+def test_a_name_that_stdout_cannot_encode_is_spelled_out(monkeypatch):
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    say("café", "猫")
+    assert out.buffer.getvalue() == b"caf\xe9\n\\u732b\n"

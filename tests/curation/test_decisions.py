@@ -174,6 +174,7 @@ def test_a_file_saved_by_a_spreadsheet_or_written_by_hand_is_read():
         ("sample,decision,label\nsample 1,relabel,cat", "labels are numbers"),
         ("sample,decision,finding\nsample 1,keep,blur", "the finding must be"),
         ("sample,decision,format\nsample 1,keep,2", "upgrade coreness"),
+        ("sample,decision,format\nsample 1,keep,1.0\nsample 2,keep,n/a", "line 3: the format"),
         ("sample,decision\nother.png,keep", "no decision is about this set"),
         ("path,label\na,b", "columns sample and decision"),
     ],
@@ -259,3 +260,9 @@ def test_decisions_lose_none_of_several_labels(rng):
     assert again.apply(samples).label_sets[0] == ("x", "y")
     with pytest.raises(ValueError, match="merges the class x"):
         Decided.of([Decision("x", "relabel", "y", "classes")], samples, ids)
+
+
+def test_an_audit_does_not_pass_a_set_whose_class_folder_is_lost(faulty, audited):
+    (faulty / "train/green").symlink_to("absent")
+    with pytest.raises(ValueError, match=r"train/green .* --skip-unreadable"):
+        audited(faulty)

@@ -143,7 +143,9 @@ def say(*lines: str) -> None:
     """Print to stdout. If its reader has gone, as `| head` does, the command still finishes."""
     from coreness.storage.files import valid_text
 
+    encoding = sys.stdout.encoding or "utf-8"
+    text = valid_text("\n".join(lines)).encode(encoding, "backslashreplace").decode(encoding)
     try:
-        print(*map(valid_text, lines), sep="\n", flush=True)
+        print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -80,7 +80,7 @@ def audit_images(
     The result's `findings` are those that `decisions` doesn't settle, and its `indices` are the
     clean training samples. The arguments are as in `select_images`.
     """
-    inputs["skip_unreadable"] = True  # they are findings here
+    inputs["reports_unreadable"] = True
     return _run(
         Intake.of(source, **inputs),
         Plan(verify, seed, decisions),

@@ -43,8 +43,11 @@ def read_decisions(path: Path) -> list[Decision]:
     decisions = []
     for line, row in zip(table.lines, table.rows, strict=True):
         cells = dict(zip(headings, row, strict=True))
-        if (found := cells.get("format", "")) not in ("", f"{FORMAT}", f"{FORMAT}.0"):
-            check_format(path, found, FORMAT)
+        try:
+            found = int(float(cells.get("format", "").replace(",", ".") or FORMAT))
+        except (ValueError, OverflowError):
+            raise ValueError(f"{path} line {line}: the format must be {FORMAT} or empty") from None
+        check_format(path, found, FORMAT)
         decision = Decision(
             cells.get("sample") or cells.get("path", ""),
             cells["decision"].lower(),

@@ -55,11 +55,15 @@ def _findings(saved: SavedSelection) -> list[str]:
     counts = {kind: len(getattr(saved.problems, kind)) for kind in FINDINGS}
     found = [_count(count, *FINDINGS[kind]) for kind, count in counts.items() if count]
     lines = [f"Found {_joined(found) or 'nothing that needs attention'}."]
-    if "leak" not in saved.settings["checked"]:
+    if not _has_held_out(saved):
         lines.append("Leaks were not looked for, as no labelled sample is held out.")
     if "label" not in saved.settings["checked"]:
         lines.append("Labels were not checked. That takes one label each, and two classes or more.")
     return lines
+
+
+def _has_held_out(saved: SavedSelection) -> bool:
+    return "leak" in saved.settings["checked"]
 
 
 def _tally(tally: dict[str, int]) -> list[str]:
@@ -127,8 +131,9 @@ def verdict(saved: SavedSelection) -> list[str]:
         if absent := saved.settings["classes"] - len(sizes):
             lines.append(f"Not scored: {_count(absent, 'class', 'classes')} with nothing held out.")
     if not check.own_held_out:
+        nothing = "nothing out that can be scored" if _has_held_out(saved) else "nothing out"
         lines.append(
-            f"The input holds nothing out, so this is for {check.trained_on:,} samples selected "
+            f"The input holds {nothing}, so this is for {check.trained_on:,} samples selected "
             f"the same way from {check.pool:,}, with the rest held out."
         )
     if copies := check.left_out_as_copies:

@@ -39,6 +39,8 @@ class Reading:
     """A regular expression, whose first group finds an image's label in its path."""
     label_separator: str | None = None
     """What parts several labels in one cell: "space", "none" or any text."""
+    reports_unreadable: bool = False
+    """Whether the caller reports each unreadable image, so that only lost folders are an error."""
 
     def __post_init__(self) -> None:
         for option, pattern in (("group", self.group_pattern), ("label", self.label_pattern)):

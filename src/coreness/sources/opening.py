@@ -35,7 +35,7 @@ def open_source(source: Any, reading: Reading, size: int, cache: Cache) -> Sampl
         reading.refuse((*_OF_FILES, *_OF_COLUMNS), "a torch Dataset")
         images, marks, found, causes = read_items(source, size, cache.root)
         samples = Samples(images, found, np.zeros(len(found), bool), causes, marks)
-        return _checked(samples, reading.skip_unreadable)
+        return _checked(samples, reading)
     path = _absolute(source)
     reading = replace(reading, images=reading.images and _absolute(reading.images))
     for needed in (path, reading.labels, reading.images):
@@ -93,7 +93,7 @@ def open_listing(listing: Listing, reading: Reading, size: int, cache: Cache) ->
         listing=listing,
         notes=listing.notes,
     )
-    return _checked(samples, reading.skip_unreadable)
+    return _checked(samples, reading)
 
 
 def _samples(images: Array | ImageFiles, entries: list[Entry], **fields: Any) -> Samples:
@@ -132,7 +132,8 @@ def places_read(source: Any) -> list[Path]:
     return [place for part in parts if part is not None for place in places_read(part)]
 
 
-def _checked(samples: Samples, skip: bool) -> Samples:
+def _checked(samples: Samples, reading: Reading) -> Samples:
+    skip = reading.skip_unreadable or reading.reports_unreadable
     causes, names = samples.unreadable, samples.names
     listed = "".join(f"\n  {names[row] if names else row}: {why}" for row, why in causes.items())
     problem = f"{len(causes):,} of {len(samples.labels):,} images cannot be read"
