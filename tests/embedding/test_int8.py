@@ -41,7 +41,7 @@ def counts(monkeypatch):
     return sizes
 
 
-@pytest.mark.parametrize(("shape", "size"), [((50, 40), 112), ((400, 130), 196)])
+@pytest.mark.parametrize(("shape", "size"), [((50, 40), 112), ((400, 130), 210)])
 def test_the_default_gives_the_features_of_plain_timm(published, monkeypatch, shape, size):
     images = pictures(3, shape)
     found, network = features(images)

@@ -47,7 +47,12 @@ def test_the_selector_works_in_coreness_select(select):
     np.save("labels.npy", LABELS)
     code, _, err = select("features.npy", "--labels", "labels.npy", "--method", "typical", "-k", 10)
     assert code == 0, err
-    assert_array_equal(coreness.load_selection("out").indices, most_typical(2))
+    clean = coreness.audit_images("features.npy", labels="labels.npy").indices
+    flagged = np.setdiff1d(np.arange(len(LABELS)), clean)
+    expected = coreness.select(
+        FEATURES, LABELS, 10 / len(LABELS), method="typical", exclude=flagged
+    )
+    assert_array_equal(coreness.load_selection("out").indices, expected.indices)
 
 
 def test_the_model_serves_as_a_proxy_and_its_signals_follow_excluded_rows(tmp_path):
