@@ -13,9 +13,9 @@ from coreness.signals.neighbour_graph import cosine_neighbours
 
 _NEIGHBOURS = 12
 _MOST_AXES, _FEWEST_AXES = 384, 32
-_MOST_VALUES = 96_000_000  # in each of the two arrays, so a large pool keeps fewer axes
+_MOST_VALUES = 64_000_000  # in each of the two arrays, so a large pool keeps fewer axes
 _SAMPLE_VALUES = 1 << 23
-_COLUMNS = 32
+_COLUMNS = 16
 _SHRINKAGE = 0.1
 _OWN_SHARE = 0.4
 _STEPS = 2
@@ -113,6 +113,7 @@ def _smoothed(plain: Array, found: Array) -> Array:
     )
     links = links + links.T + eye_array(size, dtype=np.float32)
     walk = diags_array(1 / links.sum(axis=1)) @ links
+    del links
 
     # Whitening lets the fine differences between classes count. It would let noise count too, so
     # each axis is also scaled by how much neighbours agree along it.
