@@ -16,7 +16,6 @@ from coreness.labelling.pool import Pool
 from coreness.labelling.spreading import spread_labels
 
 _WIDTH, _CLASSES, _COUNT, _KNOWN = 384, 100, 100, 500
-_PEER_PICKS = 2, 10
 
 
 def made_pool(size: int) -> tuple[Array, Array]:
@@ -50,19 +49,13 @@ def our_round(size: int) -> dict[str, float]:
 
 
 def peer_round(size: int) -> dict[str, float]:
-    """Every pick costs the same, so two short rounds give the time of a whole one."""
     from skactiveml.pool import MaxHerding
 
-    def clocks(features: Array, labels: Array, count: int) -> Array:
-        started = np.array([time.perf_counter(), time.process_time()])
-        MaxHerding().query(features, labels, batch_size=count)
-        return np.array([time.perf_counter(), time.process_time()]) - started
-
-    clocks(*made_pool(1000), 1)
+    MaxHerding().query(*made_pool(1000))
     features, labels = made_pool(size)
-    few, more = (clocks(features, labels, count) for count in _PEER_PICKS)
-    whole = more + (more - few) * (_COUNT - _PEER_PICKS[1]) / (_PEER_PICKS[1] - _PEER_PICKS[0])
-    return {"seconds": whole[0], "cpu_seconds": whole[1], "timed_seconds": more[0]}
+    cpu_started = time.process_time()
+    taken = seconds(lambda: MaxHerding().query(features, labels, batch_size=_COUNT), 1)
+    return {"seconds": taken, "cpu_seconds": time.process_time() - cpu_started}
 
 
 def with_peak(work: Callable[[int], dict[str, float]], size: int) -> dict[str, Any]:
@@ -73,7 +66,7 @@ def with_peak(work: Callable[[int], dict[str, float]], size: int) -> dict[str, A
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", action="store_true", help="250,000 and a million rows")
-    parser.add_argument("--peer-rows", type=int, default=30_000, help="30,000 take about 14 GB")
+    parser.add_argument("--peer-rows", type=int, default=20_000, help="20,000 take about 5.5 GB")
     options = parser.parse_args()
     results = Results("labelling_large" if options.large else "labelling")
     jobs = [(our_round, 50_000), (our_round, options.peer_rows), (peer_round, options.peer_rows)]

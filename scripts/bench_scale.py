@@ -27,7 +27,7 @@ def measure(path: Path, labels: Array, function: str) -> dict[str, float]:
     """Runs in a process of its own, so that the peak is this job's."""
     features, peak, done = np.load(path, "r"), 0.0, threading.Event()
     work = coreness.rk_core if function == "rk_core" else coreness.select
-    work(one_class(1100, _WIDTH)[0], None)  # loads the compiled kernels
+    work(one_class(1100, _WIDTH)[0], np.zeros(1100))  # loads the compiled kernels
 
     def watch() -> None:
         nonlocal peak

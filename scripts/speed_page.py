@@ -14,7 +14,8 @@ ROOT = Path(__file__).parents[1]
 RECORDS = ROOT / "results/benchmarks"
 PAGE = ROOT / "docs/speed.md"
 FULL_PAGE = RECORDS / "README.md"
-PAGES = PAGE, FULL_PAGE, *(ROOT / f"docs/{name}.md" for name in ("features", "images", "report"))
+_OTHER_PAGES = "choosing-labels", "features", "images", "report"
+PAGES = PAGE, FULL_PAGE, *(ROOT / f"docs/{name}.md" for name in _OTHER_PAGES)
 
 Row = dict[str, Any]
 Lines = Iterator[list[object]]
@@ -33,6 +34,8 @@ _DEEPCORE_MS = {
 
 _AUTHORS_CPU_SECONDS = {"mnist": 22, "fashion_mnist": 19, "cifar10": 57}
 """From a separate measurement of the GHCIDR authors' clustering, on one thread."""
+
+_LABELLING_TABLE = "labelling_cifar100-from-class-folders.md"
 
 _TABLES: dict[str, Callable[[], Lines]] = {}
 
@@ -356,6 +359,32 @@ def report() -> Lines:
     }
     for key, title in titles.items():
         yield [title, *(r[key] for r in rows("report"))]
+
+
+@table
+def labelling() -> Lines:
+    text = (ROOT / "results/published/tables" / _LABELLING_TABLE).read_text(encoding="utf-8")
+    header, _, *body = (line for line in text.splitlines() if line.startswith("|"))
+    for line in (header, *body):
+        yield [cell.strip() for cell in line.split("|")[1:-1]]
+
+
+@table
+def labelling_speed() -> Lines:
+    yield ["Method", "Samples", "Seconds", "CPU seconds", "Peak memory, GB", "Machine"]
+    for name in ("labelling", "labelling_large"):
+        for r in rows(name):
+            cells = r["samples"], r["seconds"], r["cpu_seconds"], r["peak_gb"]
+            yield [r["method"], *cells, machine(name)]
+
+
+@table
+def awkward_pools() -> Lines:
+    found = [r for r in rows("awkward_pools") if "method" in r]
+    methods = list(dict.fromkeys(r["method"] for r in found))
+    yield ["Pool", *(f"`{method}`" for method in methods)]
+    for case in dict.fromkeys(r["case"] for r in found):
+        yield [case, *(f"{r['alone']:.1f} / {r['spread']:.1f}" for r in found if r["case"] == case)]
 
 
 def updated(page: str) -> str:

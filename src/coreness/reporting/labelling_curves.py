@@ -165,14 +165,15 @@ def _figure(curves: _Curves, title: str) -> "Figure":
                 marker="o" if main else plots.MARKERS[place % len(plots.MARKERS)],
                 markersize=4,
             )
+    longer = [n for n in curves.curve(RANDOM, "accuracy") if n > counts[-1]]
     for axes, heading in ((together, "With and without spreading"), (alone, "Choosing alone")):
         axes.set(title=heading, xlabel="labels", ylabel="accuracy (%)", xscale="log")
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.minorticks_off()
-        axes.set_xticks(counts if axes is alone else axes.get_xticks()[2:-2].tolist() + counts[::2])
+        axes.set_xticks(counts if axes is alone else sorted({*counts[::2], *longer[2::3]}))
         axes.grid(alpha=0.3)
     if together.lines:
-        together.legend(loc="lower right")
+        together.legend(loc="lower right", handlelength=3.5)
     alone.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     figure.suptitle(plots.plain(title))
     return figure
