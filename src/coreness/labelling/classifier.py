@@ -78,9 +78,17 @@ class Learner:
 
     def fit(self, hidden: Array | None = None, others: int | None = None) -> Classifier:
         """Learn without the labels that `hidden` marks, from up to `others` unlabelled points."""
-        from scipy.linalg import solve, solve_triangular
+        from threadpoolctl import threadpool_limits
 
         hidden = np.zeros(len(self.points), bool) if hidden is None else hidden
+        # NumPy and SciPy each bring their own BLAS threads, which hold each other up when short
+        # calls alternate. One thread is about three times as fast here.
+        with threadpool_limits(1, "blas"):
+            return self._fit(hidden, others)
+
+    def _fit(self, hidden: Array, others: int | None) -> Classifier:
+        from scipy.linalg import solve, solve_triangular
+
         known = np.flatnonzero(~hidden)
         wanted = np.eye(self.classes, dtype=np.float32)[self.targets[known]]
         gram = self._gram - self._basis[hidden].T @ self._basis[hidden]
