@@ -15,7 +15,8 @@ from coreness.storage.cache import Cache
 
 log = logging.getLogger(__name__)
 
-_OPTIONS = [own.name for own in fields(Reading) if own.name != "needs_labels"]
+_SET_BY_COMMANDS = "needs_labels", "reports_unreadable"
+_OPTIONS = [own.name for own in fields(Reading) if own.name not in _SET_BY_COMMANDS]
 
 
 @dataclass(frozen=True)
