@@ -292,6 +292,21 @@ def embedding() -> Lines:
 
 
 @table
+def own_images() -> Lines:
+    yield [f"Job, on {machine('audit_speed')}", "Seconds", "Peak memory, MB", "Script"]
+    ours, theirs = rows("audit_speed")
+    job = f"Audit {ours['rows']:,} rows of CIFAR-10's features"
+    yield [job, ours["seconds"], None, "`bench_audit_speed.py`"]
+    yield ["The same with cleanlab's Datalab", theirs["datalab_seconds"], None, None]
+    for r in rows("second_budget"):
+        job = f"Select another budget from {r['images']:,} cached images, with the report"
+        yield [job, r["seconds"], r["megabytes"], "`bench_second_budget.py`"]
+    for r in rows("one_class")[:2]:
+        job = f"A first selection from one class of {r['samples']:,} embeddings"
+        yield [job, r["seconds"], None, "`bench_one_class.py`"]
+
+
+@table
 def cached_features() -> Lines:
     yield ["Cached features", "CPU seconds to find and read them"]
     yield from ([r["cached"], r["seconds"]] for r in rows("cost_photos", route=None))
