@@ -38,8 +38,8 @@ demo: export CORENESS_RESULTS := $(or $(RESULTS),outputs/demo)
 demo: install ## selectors against Random on the packaged sample, with figures
 	@$(REPRODUCE) demo
 
-test: $(VENV)/.dev ## the test suite
-	$(BIN)/python -m pytest
+test: $(VENV)/.dev ## the test suite, in two processes
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 needs-gpu: install
 	@$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("PyTorch sees no GPU")'

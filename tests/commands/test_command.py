@@ -238,7 +238,10 @@ def test_a_wheel_holds_every_file_that_the_package_reads(tmp_path):
         f"coreness/{p.relative_to(tmp_path).as_posix()}" for p in tmp_path.glob("conf/**/*.*")
     }
     published = tmp_path / "results" / "published"
-    expected |= {f"coreness/published/{p.name}" for p in published.glob("*.jsonl")}
+    expected |= {
+        f"coreness/published/{p.relative_to(published).as_posix()}"
+        for p in published.rglob("*.jsonl")
+    }
     expected.add("coreness/published/__init__.py")
     build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], check=True, capture_output=True)
