@@ -37,8 +37,6 @@ def thumbnails(images: ImageFiles, side: int, cache: Cache) -> list[str]:
     """Each image as WebP in base64, at most `side` pixels wide and high. See `webp` in dom.js."""
     if not len(images.rows):
         return []
-    order = np.argsort(images.rows)  # some archives can only be read forwards
-    images = images.take(order)
 
     def made(positions: Array) -> Iterator[Array]:
         with progress("thumbnails", len(positions), "image") as bar:
@@ -48,9 +46,9 @@ def thumbnails(images: ImageFiles, side: int, cache: Cache) -> list[str]:
                 bar.update(len(block))
 
     key = {"side": side, "revision": _REVISION, "code": PIXELS_CODE}
-    rows = cached_rows(cache, "thumbnails", key, images.digests, made)
-    texts = rows.tolist()
-    return [texts[place].decode() for place in np.argsort(order).tolist()]
+    # They are made in the source's order, since some archives can only be read forwards.
+    rows = cached_rows(cache, "thumbnails", key, images.digests, made, images.rows)
+    return [text.decode() for text in rows.tolist()]
 
 
 def _webp(picture: Image.Image, side: int) -> bytes:
