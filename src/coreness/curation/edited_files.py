@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from stat import S_ISLNK, S_ISREG
 
-from coreness.sources.image_files import short_hash
+from coreness.sources.image_files import digest_of, short_hash
 from coreness.storage.output_mark import MARK, Mark, Stamp
 from coreness.storage.replacement import linked_elsewhere, present
 from coreness.storage.spreadsheet import csv_text
@@ -76,6 +76,6 @@ def _format_1_table(folder: Path, name: str) -> bytes | None:
 
 def _digest(path: Path) -> int:
     if path.is_symlink():
-        return short_hash(hashlib.sha256(os.fsencode(path.readlink())))
+        return digest_of(os.fsencode(path.readlink()))
     with path.open("rb") as file:
         return short_hash(hashlib.file_digest(file, "sha256"))

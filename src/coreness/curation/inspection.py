@@ -1,6 +1,5 @@
 """What the audit measures on a user's samples, and what that makes of each sample."""
 
-import hashlib
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from coreness.signals.stored import derived
 from coreness.sources.image_files import ImageFiles
 from coreness.sources.samples import Samples
 from coreness.storage.cache import Cache
+from coreness.storage.keys import array_digest
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class Inspection:
             labels = np.concatenate([self.labels, np.full(len(others), -1)])
             return find_copies(self.all_features, graph, images, marks, self.cache, labels)
 
-        more = [_digest(self.all_features[len(self.rows) :])] if len(others) else []
+        more = [array_digest(self.all_features[len(self.rows) :])] if len(others) else []
         return self._stored("copies", compute, *more)
 
     @cached_property
@@ -202,7 +202,7 @@ class Inspection:
     @cached_property
     def _content(self) -> str:
         """For images this leaves out the labels, so relabelling starts no new search for copies."""
-        return _digest(self._images.digests) if self._images else self.samples.data.fingerprint
+        return array_digest(self._images.digests) if self._images else self.samples.data.fingerprint
 
     @cached_property
     def _known(self) -> dict[tuple[str, ...], Arrays]:
@@ -213,7 +213,7 @@ class Inspection:
             log.info("Checking the %s", name)
             return measure(self.features, self.labels, self.graph, self.together, unseen)
 
-        return self._stored(name, compute, *map(_digest, (self.labels, self.together, unseen)))
+        return self._stored(name, compute, *map(array_digest, (self.labels, self.together, unseen)))
 
     def _stored(self, name: str, compute: Callable[[], Arrays], *more: str) -> Arrays:
         if (of := (name, *more)) not in self._known:
@@ -234,7 +234,3 @@ def group_numbers(samples: Samples, rows: Array) -> Array:
     if samples.group_ids is None:
         return np.arange(len(rows))
     return np.unique(samples.group_ids[rows], return_inverse=True)[1]
-
-
-def _digest(values: Array) -> str:
-    return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()

@@ -1,6 +1,5 @@
 """An embedder's features, stored image by image, so that no image is embedded twice."""
 
-import hashlib
 import logging
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from coreness.embedding.base import Embedder, Images
 from coreness.foundation.arrays import Array
-from coreness.sources.image_files import ImageFiles, short_hash
+from coreness.sources.image_files import ImageFiles, digest_of
 from coreness.sources.pixels import PIXELS_CODE
 from coreness.storage.cache import Cache
 from coreness.storage.shards import cached_rows, missing_rows, store_rows
@@ -24,7 +23,7 @@ def embed(embedder: Embedder, images: Images, cache: Cache, device: str) -> Arra
     if isinstance(images, ImageFiles):
         digests, key, order = images.digests, _files_key(embedder), images.rows
     else:
-        hashes = (short_hash(hashlib.sha256(image.tobytes())) for image in images)
+        hashes = (digest_of(image.tobytes()) for image in images)
         digests, order = np.fromiter(hashes, np.uint64, len(images)), None
         key = embedder.identity() | {"shape": images.shape[1:], "type": images.dtype.str}
 

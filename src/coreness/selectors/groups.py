@@ -1,6 +1,5 @@
 """The groups of samples among which a budget is shared out."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from coreness.numerics.partition import compact_parts
 from coreness.selectors.budget import share_out, total_budget
 from coreness.signals.base import Signals
 from coreness.signals.gradients import Gradients, residuals
+from coreness.storage.keys import array_digest
 from coreness.training.dynamics import Dynamics
 
 DENSE_LIMIT = 10_000
@@ -57,7 +57,7 @@ class Group:
     def memo(self, settings: dict[str, Any], compute: Callable[[], Array], least: int = 0) -> Array:
         """`compute()`, or what it gave before for these members, if that has `least` entries."""
         return self.signals.memo(
-            settings | {"members": hashlib.sha256(self.members.tobytes()).hexdigest()},
+            settings | {"members": array_digest(self.members)},
             lambda: {"values": compute()},
             enough=lambda stored: len(stored["values"]) >= least,
         )["values"]

@@ -1,6 +1,5 @@
 """What a selector may know about the training set. There is no test split in here."""
 
-import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -11,7 +10,7 @@ import numpy as np
 from coreness.foundation.arrays import Array, Arrays, as_rows, encode_labels, to_numpy
 from coreness.signals.margins import held_out_margins
 from coreness.signals.probe import probe_logits
-from coreness.storage.keys import digest
+from coreness.storage.keys import array_digest, digest
 from coreness.training.dynamics import Dynamics, Rows
 
 LOGIT_LIMIT = 500_000_000
@@ -258,7 +257,7 @@ class SubsetSignals(Signals):
         from_pixels: bool,
         enough: Callable[[Arrays], bool],
     ) -> Arrays:
-        rows = hashlib.sha256(self._rows.astype("<i8").data).hexdigest()
+        rows = array_digest(self._rows.astype("<i8"))
         return self._whole._fetch({"rows": rows, "of": settings}, compute, from_pixels, enough)
 
     def _rows_of(self, values: Array) -> Array:

@@ -5,7 +5,6 @@ and thumbnails are stored under the digest of the first draw, so every later rea
 draw again. Seeding does that for most datasets, and the draws of the others are kept in a file.
 """
 
-import hashlib
 import logging
 import pickle
 import random
@@ -23,7 +22,7 @@ from PIL import Image
 
 from coreness.foundation.arrays import Array, to_numpy
 from coreness.foundation.progress import progress
-from coreness.sources.image_files import MARKS, ImageFiles, marks_of, short_hash
+from coreness.sources.image_files import MARKS, ImageFiles, digest_of, marks_of
 from coreness.sources.pixels import Decoded, decoded
 from coreness.sources.tensor_images import NORMALISED, as_image, undoing_normalize
 
@@ -127,9 +126,9 @@ def _drawing(dataset: Any) -> Iterator[Callable[[int], _Draw]]:
             palette = bytes(image.getpalette() or ())
         else:
             form, palette = (image.dtype.str, image.shape), b""
-        content = hashlib.sha256(repr(form).encode() + image.tobytes() + palette)
+        digest = digest_of(repr(form).encode() + image.tobytes() + palette)
         # The image is copied, since a dataset may reuse its buffer for the next item.
-        return _Draw(decoded(image.copy()), short_hash(content), label, peak)
+        return _Draw(decoded(image.copy()), digest, label, peak)
 
     with _lock, undoing_normalize() as restored, ExitStack() as afterwards:
         for _, get_state, set_state in generators:

@@ -1,4 +1,4 @@
-"""Short keys for settings and for the contents of files."""
+"""Short keys for settings, for arrays and for the contents of files."""
 
 import hashlib
 import json
@@ -15,6 +15,11 @@ def unless_default(settings: Any, *names: str) -> dict[str, Any]:
     """Those of a dataclass's fields that are set. A field listed here changes no stored key."""
     values = {name: getattr(settings, name) for name in names}
     return {name: value for name, value in values.items() if value != getattr(type(settings), name)}
+
+
+def array_digest(values: Any) -> str:
+    """Of a NumPy array's bytes, in row order."""
+    return hashlib.sha256(values.tobytes()).hexdigest()
 
 
 def file_digest(path: Path) -> str:
