@@ -22,7 +22,7 @@ compile: false  # torch.compile the networks, which pays in long runs on a GPU
 keep_model: false  # save the trained network beside the run's record
 group: runs  # the W&B group; each experiment sets its own
 class_name: null  # the class that task=figures draws; the first if unset
-part: curves  # of task=compare; or rivals, ablation, models, flaws, soft, soft_vgg1, sampling, resnet
+part: curves  # of task=compare; docs/cover.md lists the parts
 filter: null  # the records for task=report or log, as in 'filter=dataset:cifar10 seed:0|1'
 names: {}  # what task=report calls the methods in a paper's table, as in +names.cover=Ours
 labelling:  # of task=label, which simulates rounds of labelling

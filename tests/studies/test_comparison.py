@@ -152,13 +152,43 @@ def test_all_the_data_gets_a_subsets_steps_and_sampling_half_of_the_full_runs(
     same = on_cifar10.all_data_for(0.02)
     assert same.settings()["fraction"] == 1
     assert same.protocol.recipe.total_steps(50_000) == COMPARISON.total_steps(1000)
-    cells = on_cifar10.samplings()
+    cells = on_cifar10.samplings("sampling")
     full, *halves = (cell.protocol.recipe.total_steps(50_000) for cell in cells.values())
     assert halves == [round(full / 2)] * 4
     assert composed(["recipe=half"]).recipe == cells["By margins"].protocol.recipe
     made = {cells["The full run"]: [80], cells["Half as long"]: [70], cells["RS2"]: [73]}
     rows = table_of("compare_sampling", made, hydra, results).rows
     assert [row[-2:] for row in rows[:3]] == [["", ""], ["-10.00", ""], ["-7.00", "+3.00"]]
+
+
+def test_resnets_soft_labels_have_a_row_for_each_teacher_and_resnets_own_curve(
+    hydra, results, on_cifar10
+):
+    small, _, large, _ = map(comparison.with_controls, on_cifar10.soft("soft_resnet"))
+    curve = {cell.fraction: cell for cell in on_cifar10.soft_curve("soft_resnet")}
+    made = {curve[0.02]: [50], curve[0.2]: [70], on_cifar10.cell(Random(), 0.2): [90]}
+    made |= {small["cover, soft"]: [60], large["cover, soft"]: [70]}
+    assert all(
+        cell.protocol.model.name == "resnet18" for cell in (*small.values(), *curve.values())
+    )
+    assert {*curve.values(), *large.values()} < {*on_cifar10.cells("soft_resnet", Records(results))}
+    rows = table_of("compare_soft_resnet", made, hydra, results).rows
+    assert [(row[2], row[3], row[-1]) for row in rows[::2]] == [
+        ("convnet after 15 epochs", "50.00", "3.2"),
+        ("resnet18 after 150 epochs", "50.00", "10.0"),
+    ]
+
+
+def test_a_run_that_shared_its_gpu_gives_no_time_for_sampling(hydra, results, on_cifar10):
+    cells = on_cifar10.samplings("sampling_resnet")
+    assert {cell.protocol.model.name for cell in cells.values()} == {"resnet18"}
+    table_of("compare_sampling_resnet", {cells["RS2"]: [70, 72]}, hydra, results)
+    runs = sorted(Records(results).all, key=lambda run: run.settings["seed"])
+    for run, seconds, sharing in zip(runs, (30.0, 20.0), (None, 4), strict=True):
+        times, hardware = replace(run.seconds, training=seconds), run.hardware
+        hardware = replace(hardware, side_by_side=sharing)
+        write_record(results, replace(run, seconds=times, hardware=hardware), {})
+    assert table_of("compare_sampling_resnet", {}, hydra, results).rows[2][3] == "30"
 
 
 def test_an_ablations_change_pairs_the_runs_by_seed(hydra, results, on_cifar10):

@@ -28,6 +28,8 @@ PARTS = (
     "soft_vgg1",
     "sampling",
     "resnet",
+    "soft_resnet",
+    "sampling_resnet",
 )
 
 

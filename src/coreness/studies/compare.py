@@ -16,6 +16,8 @@ TABLES = {
     "soft_vgg1": ("soft_vgg1",),
     "sampling": ("sampling",),
     "resnet": ("resnet",),
+    "soft_resnet": ("soft_resnet",),
+    "sampling_resnet": ("sampling_resnet",),
 }
 """Each part of the comparison, and the tables that it fills."""
 
@@ -24,7 +26,7 @@ class Compare(Study, name="compare"):
     protocol = "compare"
     settings = {"task": "compare"}
     grid = {
-        "part": [part for part in TABLES if part != "resnet"],  # that one needs a GPU
+        "part": [part for part in TABLES if not part.endswith("resnet")],  # those need a GPU
         "dataset": ("mnist", "fashion_mnist", "cifar10", "cifar100"),
         "seed": range(3),
     }

@@ -14,9 +14,9 @@ from coreness.studies.comparison.multiples import Curves
 from coreness.studies.comparison.plan import SAMPLINGS, Comparison
 
 
-def sampling_table(comparisons: list[Comparison], records: Records) -> Table | None:
+def sampling_table(part: str, comparisons: list[Comparison], records: Records) -> Table | None:
     found = {
-        own.plan.title: {name: runs_of(records, cell) for name, cell in own.samplings().items()}
+        own.plan.title: {name: runs_of(records, c) for name, c in own.samplings(part).items()}
         for own in comparisons
     }
     found = {title: row for title, row in found.items() if any(row[name] for name in SAMPLINGS)}
@@ -27,9 +27,8 @@ def sampling_table(comparisons: list[Comparison], records: Records) -> Table | N
     for title, row in found.items():
         full, half, *_ = row.values()
         for name, runs in row.items():
-            seconds = min(
-                (r.seconds.training for r in runs.records if r.seconds.training), default=None
-            )
+            alone = (r for r in runs.records if not r.hardware.side_by_side)
+            seconds = min((r.seconds.training for r in alone if r.seconds.training), default=None)
             rows.append(
                 [title, name, runs.interval(everything), f"{seconds:.0f}" if seconds else ""]
             )
@@ -43,10 +42,11 @@ def sampling_table(comparisons: list[Comparison], records: Records) -> Table | N
     header = ["Dataset", "Training", "Accuracy", "Seconds", "Against the full run", "Against half"]
     note = (
         f"{provenance(everything, INTERVALS)} No row needs a proxy or a pass of its own. Seconds "
-        "are the fastest seed's, with the scoring after each epoch."
+        "are the fastest seed's, with the scoring after each epoch. Runs that shared a GPU have "
+        "none."
     )
     title = "Per-epoch sampling, with half of the steps"
-    return Table("compare_sampling", title, header, rows, note, values, everything)
+    return Table(f"compare_{part}", title, header, rows, note, values, everything)
 
 
 def time_table(curves: list[Curves], records: Records) -> Table:

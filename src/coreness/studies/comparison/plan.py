@@ -32,6 +32,8 @@ SMALL_PARTS = {
     for name in ("equal class budgets", "averaged features, no map", "no loss weights")
 } | {"none of the three": Cover(class_power=0.0, spatial=False, weighted=False)}
 SOFT_FRACTIONS = (0.02, 0.05)
+SOFT_PARTS = ("soft", "soft_vgg1", "soft_resnet")
+SAMPLING_PARTS = ("sampling", "sampling_resnet")
 SAMPLINGS = {
     "Half as long": "shuffled",
     "RS2": "rs2",
@@ -137,22 +139,29 @@ class Comparison:
             return []
         if part == "soft_vgg1":
             return [Cell(self.dataset, Cover(), SOFT_FRACTIONS[0], self.protocols["compare_vgg1"])]
+        if part == "soft_resnet":
+            _, *covers = self.on_resnet()
+            return [cell for curve in covers for cell in curve if cell.fraction in SOFT_FRACTIONS]
         recipe = self.protocol.recipe
         longer = replace(recipe, root_steps=round((recipe.root_steps or 0) * times**0.5, 1))
         protocols = self.protocol, replace(self.protocol, recipe=longer)
         return [Cell(self.dataset, Cover(), f, p) for p in protocols for f in SOFT_FRACTIONS]
 
-    def random_on_vgg1(self) -> list[Cell]:
-        """The ends of the curve against which soft labels are measured on VGG1."""
+    def soft_curve(self, part: str) -> list[Cell]:
+        """Random's curve, against which soft labels are measured. On VGG1 it has only its ends."""
+        if part != "soft_vgg1":
+            return self.curve(Random()) if part == "soft" else self.on_resnet()[0]
         return [
             replace(cell, selector=Random(), fraction=SOFT_FRACTIONS[0] * times)
-            for cell in self.soft("soft_vgg1")
+            for cell in self.soft(part)
             for times in (1, self.plan.soft_steps_of or 1)
         ]
 
-    def samplings(self) -> dict[str, Cell]:
-        """All the data at the quick protocol, and each way of taking half of its steps."""
+    def samplings(self, part: str) -> dict[str, Cell]:
+        """All the data with the quick recipe, and each way of taking half of its steps."""
         quick = self.protocols["quick"]
+        if part == "sampling_resnet":
+            quick = replace(quick, model=self.protocols["compare_resnet18"].model)
         halves = {
             name: replace(quick, recipe=replace(quick.recipe, sampling=sampling, step_share=0.5))
             for name, sampling in SAMPLINGS.items()
@@ -225,11 +234,11 @@ class Comparison:
         if part == "curves":
             yield from (*self.curve(Cover()), *self.curve(Random()))
             yield from filter(None, map(self.all_data_for, self.plan.budgets))
-        elif part in ("soft", "soft_vgg1"):
+        elif part in SOFT_PARTS:
             yield from (own for cell in self.soft(part) for own in with_controls(cell).values())
-            yield from self.random_on_vgg1() if part == "soft_vgg1" else ()
-        elif part == "sampling":
-            yield from self.samplings().values()
+            yield from self.soft_curve(part) if part != "soft" and self.soft(part) else ()
+        elif part in SAMPLING_PARTS:
+            yield from self.samplings(part).values()
         elif part == "rivals":
             found = (self.rival(n, f, records) for n in rivals() for f in self.plan.budgets)
             yield from filter(None, found)

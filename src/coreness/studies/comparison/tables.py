@@ -18,6 +18,8 @@ from coreness.studies.comparison.multiples import Curves, multiples_table, resne
 from coreness.studies.comparison.plan import (
     BALANCED,
     PLANS,
+    SAMPLING_PARTS,
+    SOFT_PARTS,
     Comparison,
     ghcidr_of,
     rivals,
@@ -37,9 +39,10 @@ def comparison_tables(records: Records, protocols: Protocols) -> Iterator[Table]
     if started := [own for own in curves if any(own.cover.values())]:
         yield multiples_table(started)
         yield time_table(started, records)
-    builders = _leaderboard, ablation_table, validation_table, _models, _flaws, sampling_table
-    yield from filter(None, (build(every, records) for build in (*builders, resnet_table)))
-    yield from filter(None, (soft_table(part, every, records) for part in ("soft", "soft_vgg1")))
+    builders = _leaderboard, ablation_table, validation_table, _models, _flaws, resnet_table
+    yield from filter(None, (build(every, records) for build in builders))
+    yield from filter(None, (sampling_table(part, every, records) for part in SAMPLING_PARTS))
+    yield from filter(None, (soft_table(part, every, records) for part in SOFT_PARTS))
 
 
 def _random(records: Records, cell: Cell) -> Runs:
