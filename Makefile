@@ -1,5 +1,5 @@
 # Every target sets up .venv by itself. docs/reproduce.md describes the variables.
-PYTHON    ?= python3
+PYTHON    ?= python$(shell cat .python-version)
 VENV      ?= .venv
 export IMAGENET
 ifdef RESULTS
@@ -61,7 +61,7 @@ lint: $(VENV)/.dev ## ruff, mypy, and Biome for the pages; needs Node.js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
+	npx --yes @biomejs/biome@2.6.13 ci --error-on-warnings
 
 bench: export CUDA_VISIBLE_DEVICES :=
 bench: $(VENV)/.dev $(VENV)/.bench ## time every selector and stage on the CPU, and update docs/speed.md

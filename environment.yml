@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       # pyproject.toml lists the packages: torch, torchvision, hydra-core, wandb and the rest.

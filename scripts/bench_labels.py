@@ -37,7 +37,7 @@ class Set(NamedTuple):
     features: Array
     labels: Array
 
-    def take(self, rows: Any) -> "Set":
+    def take(self, rows: Any) -> Set:
         return Set(self.features[rows], np.unique(self.labels[rows], return_inverse=True)[1])
 
 
@@ -90,7 +90,7 @@ METHODS = {"coreness": by_coreness, "cleanlab": by_cleanlab}
 
 
 def quality(wrong: Array, doubt: Array, flagged: Array) -> dict[str, float]:
-    found = {"wrong": wrong.mean(), "flagged": flagged.mean()}
+    found: dict[str, float] = {"wrong": wrong.mean(), "flagged": flagged.mean()}
     if wrong.any():
         found |= {"f1": f1_score(wrong, flagged), "ap": average_precision_score(wrong, doubt)}
     return found

@@ -107,7 +107,7 @@ def test_input_14_checkpoints_of_timm_and_lightning_load_and_run_no_code():
     torch.save(lightning, "epoch=3.ckpt")
     assert_allclose(features("epoch=3.ckpt"), plain_features(model, IMAGES, 48), atol=1e-4)
     torch.save(lightning, "old.ckpt", _use_new_zipfile_serialization=False)
-    with pytest.raises(ValueError, match="not a file of plain weights"):
+    with pytest.raises(ValueError, match=r"not a file of plain weights.*before 1\.6"):
         features("old.ckpt", architecture="test_vit")
     torch.save(model, "test_vit.pt")
     assert_allclose(features("test_vit.pt"), plain_features(model, IMAGES, 48), atol=1e-4)
@@ -116,7 +116,7 @@ def test_input_14_checkpoints_of_timm_and_lightning_load_and_run_no_code():
 
 def test_input_14_weights_of_another_size_keep_it_unless_one_is_given():
     model = timm.create_model("test_vit", img_size=96)
-    torch.save(model.state_dict(), "test_vit.pt", _use_new_zipfile_serialization=False)
+    torch.save(model.state_dict(), "test_vit.pt")
     assert_allclose(features("test_vit.pt"), plain_features(model, IMAGES, 96), atol=1e-4)
     model.set_input_size(img_size=(32, 32))
     assert_allclose(features("test_vit.pt", size=32), plain_features(model, IMAGES, 32), atol=1e-4)

@@ -129,27 +129,25 @@ def test_an_apple_gpu_gets_float32_channels_first_and_its_own_name(monkeypatch):
     assert devices.to_device(network, torch.device("cpu")) == torch.channels_last
 
 
-HAS_NEW_API = hasattr(torch.backends, "fp32_precision")
-OPERATIONS = ["cudnn.conv", "cuda.matmul", "mkldnn.conv", "mkldnn.matmul"] * HAS_NEW_API
+OPERATIONS = ["cudnn.conv", "cuda.matmul", "mkldnn.conv", "mkldnn.matmul"]
 SETTINGS = [
     "pass",
     "torch.backends.cudnn.allow_tf32 = False; torch.backends.cudnn.benchmark = True",
     "torch.backends.cuda.matmul.allow_tf32 = True",
     "torch.set_float32_matmul_precision('medium')",
-] + [
     "torch.backends.fp32_precision = 'tf32'",
     "torch.backends.cudnn.fp32_precision = 'tf32'",
     "torch.backends.cudnn.conv.fp32_precision = 'ieee'",
     "torch.backends.cuda.matmul.fp32_precision = 'tf32'",
     "torch.backends.mkldnn.conv.fp32_precision = 'bf16'",
     "torch.backends.mkldnn.matmul.fp32_precision = 'ieee'",
-] * HAS_NEW_API
+]
 
 
 def switches():
     """Every switch of both APIs. Reading an old one raises if a new one disagrees with it."""
     names = ["cudnn.allow_tf32", "cuda.matmul.allow_tf32", "cudnn.benchmark"]
-    names += ["fp32_precision", "cudnn.fp32_precision"] * HAS_NEW_API
+    names += ["fp32_precision", "cudnn.fp32_precision"]
     names += [f"{operation}.fp32_precision" for operation in OPERATIONS]
     found = {}
     for name in [*(f"backends.{name}" for name in names), "get_float32_matmul_precision()"]:
@@ -188,17 +186,13 @@ def test_exact_float32_holds_and_leaves_no_trace_under_either_api(first, second)
                 inside = switches()
                 raise KeyError
         after = [switches()]
-        if HAS_NEW_API:  # what inherited its value before must still inherit it
-            torch.backends.fp32_precision = "ieee"
-            after.append(switches())
+        torch.backends.fp32_precision = "ieee"  # what inherited its value must still inherit it
+        after.append(switches())
         return inside, after
 
     inside, after = in_a_child(lambda: observe(True))
     assert after == in_a_child(lambda: observe(False))[1]
-    exact = {f"backends.{operation}.fp32_precision": "ieee" for operation in OPERATIONS} or {
-        "backends.cudnn.allow_tf32": False,
-        "get_float32_matmul_precision()": "highest",
-    }
+    exact = {f"backends.{operation}.fp32_precision": "ieee" for operation in OPERATIONS}
     exact |= {"backends.cudnn.benchmark": False, "backends.cuda.matmul.allow_tf32": False}
     assert inside.items() >= exact.items()
 

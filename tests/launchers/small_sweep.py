@@ -12,6 +12,7 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
 from coreness.foundation import workers
+from coreness.foundation.hydra_parser import unchecked_help
 from coreness.foundation.plugins import load_plugins
 from coreness.foundation.progress import start_logging
 from hydra_plugins.coreness_sweeps.launchers import register
@@ -64,6 +65,7 @@ if __name__ == "__main__":
         submitit.Job._results_timeout_s = 0  # no shared file system has to catch up here
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
-        job()
+        with unchecked_help():
+            job()
     except (Exception, KeyboardInterrupt) as error:
         sys.exit(f"{type(error).__name__}: {error}")

@@ -28,7 +28,7 @@ class LabelledSet:
         graph: Arrays,
         groups: Array | None = None,
         held_out: Array | None = None,
-    ) -> "LabelledSet":
+    ) -> LabelledSet:
         size = len(labels)
         return cls(
             features,

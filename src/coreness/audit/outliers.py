@@ -116,7 +116,7 @@ def _likeness(
         members, own = pool[places], np.unique(asking[label] // classes.shape[1])
         if not len(own) or not len(members):
             continue
-        others = len(members) - np.unique(data.groups[members], return_counts=True)[1].max()
+        others = len(members) - int(np.unique_counts(data.groups[members]).counts.max())
         if not others:
             continue
         compared = [members[:_SAMPLE], strangers[data.labels[strangers] != label], rows[own]]

@@ -60,7 +60,7 @@ def similar_pairs(data: LabelledSet) -> tuple[Array, Array]:
     return np.take_along_axis(pairs, np.argsort(sizes[pairs], kind="stable"), 1), scores[alike]
 
 
-def _links(data: LabelledSet) -> "csr_array":
+def _links(data: LabelledSet) -> csr_array:
     """The weight of the links from each class to each class."""
     from scipy.sparse import csr_array
 

@@ -104,7 +104,7 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str] | None) -> dict[
     return given
 
 
-def summarise(saved: "SavedSelection", out: str) -> None:
+def summarise(saved: SavedSelection, out: str) -> None:
     from coreness.curation.tables import REPORT
     from coreness.reporting.sentences import overview, verdict, worst_classes
 

@@ -19,6 +19,7 @@ from coreness.experiments import runner
 from coreness.experiments.composition import offer, one_line, protocols, register_schemas, to_config
 from coreness.experiments.settings import ON_RECORDS, Config
 from coreness.experiments.tracking import tracked
+from coreness.foundation.hydra_parser import unchecked_help
 from coreness.foundation.progress import start_logging
 from coreness.numerics import gpu
 from coreness.studies.base import STUDIES
@@ -62,7 +63,8 @@ def run_command_line() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach this function
     try:
         register()
-        _job()
+        with unchecked_help():
+            _job()
     except JobFailedError:
         sys.exit("Some jobs failed, as logged above. The others are recorded.")
     except _MISTAKES as error:

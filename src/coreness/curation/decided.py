@@ -34,7 +34,7 @@ class Decided:
     """Those of them that were found to be fine."""
 
     @classmethod
-    def of(cls, decisions: list[Decision], samples: Samples, ids: list[str]) -> "Decided":
+    def of(cls, decisions: list[Decision], samples: Samples, ids: list[str]) -> Decided:
         of_samples = [own for own in decisions if own.finding != "classes"]
         unwanted = {own.sample for own in of_samples if own.decision == "drop"}
         rows = find_again(samples, ids, [(own.sample, own.id) for own in of_samples], unwanted)

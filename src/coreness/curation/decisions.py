@@ -45,7 +45,7 @@ def read_decisions(path: Path) -> list[Decision]:
         cells = dict(zip(headings, row, strict=True))
         try:
             found = int(float(cells.get("format", "").replace(",", ".") or FORMAT))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise ValueError(f"{path} line {line}: the format must be {FORMAT} or empty") from None
         check_format(path, found, FORMAT)
         decision = Decision(

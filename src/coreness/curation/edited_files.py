@@ -70,7 +70,7 @@ def _format_1_table(folder: Path, name: str) -> bytes | None:
                 noted += [(sample, "held out") for sample in found.get("held_out", ())]
                 rows += [[kind, number, one["name"], one["label"], said] for one, said in noted]
         return csv_text(["kind", "group", "sample", "label", "note"], rows).encode()
-    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError, AttributeError:
         return None
 
 

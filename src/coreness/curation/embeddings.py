@@ -36,7 +36,7 @@ class Embeddings:
     @classmethod
     def of(
         cls, samples: Samples, rows: Array, features: Array, network: dict[str, Any] | None
-    ) -> "Embeddings":
+    ) -> Embeddings:
         """From the features of those rows, in any order."""
         if (np.diff(rows) < 0).any():
             rows, features = np.sort(rows), features[np.argsort(rows)]

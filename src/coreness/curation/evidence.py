@@ -44,16 +44,16 @@ class Trial:
     """The samples that the user has dropped, which no fold scores."""
 
     @classmethod
-    def whole(cls, data: Data, features: Array, groups: Array, seed: int) -> "Trial":
+    def whole(cls, data: Data, features: Array, groups: Array, seed: int) -> Trial:
         """With every training sample in the pool, and the input's own held-out samples, if any."""
         pool, held_out = np.split(np.arange(len(features)), [len(data.train)])
         return cls(data, features, groups, pool, held_out, seed)
 
-    def scorable(self) -> "Trial":
+    def scorable(self) -> Trial:
         """On the input's own held-out samples, or else on a fifth of each training class."""
         return self if len(self.held_out) else self.folds()[0]
 
-    def folds(self) -> list["Trial"]:
+    def folds(self) -> list[Trial]:
         """Trials inside the pool that each hold out another fifth of it, class by class.
 
         A group is held out together. No fold takes the last sample of a class.
@@ -102,7 +102,7 @@ class Trial:
         return Candidates(self.signals, np.zeros(len(self.pool), np.int64))
 
     @cached_property
-    def as_given(self) -> "Trial":
+    def as_given(self) -> Trial:
         """With nothing cleaned out of the pool, and under its labels as they came."""
         trial = replace(self, candidates_of=None)
         if self.given is not None:

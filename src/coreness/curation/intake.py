@@ -50,7 +50,7 @@ class Intake:
         jobs: int | None = None,
         slurm: Mapping[str, Any] | Iterable[str] = (),
         **reading: Any,
-    ) -> "Intake":
+    ) -> Intake:
         """From the commands' input options. The others are the fields of `Reading`."""
         check_device(device)
         for name, file in (("labels", labels), ("images", images)):

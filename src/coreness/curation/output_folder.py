@@ -32,7 +32,7 @@ class OutputFolder:
     def interrupted(self) -> bool:
         return self.earlier is not None and (self.real / UNFINISHED).exists()
 
-    def belongs_with(self, output: "OutputFolder") -> bool:
+    def belongs_with(self, output: OutputFolder) -> bool:
         """Whether it holds the held-out images of what is in `output` now."""
         if not self.earlier or not self.earlier.held_out:
             return False

@@ -35,7 +35,7 @@ class Plan:
     @classmethod
     def selecting(
         cls, keep: str | float | None, method: str, options: dict[str, Any], **fields: Any
-    ) -> "Plan":
+    ) -> Plan:
         budget = None if keep is None else parse_keep(keep)
         auto = keep is not None and budget is None
         selector = SELECTORS.make(method, options, "method")

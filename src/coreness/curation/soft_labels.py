@@ -30,7 +30,7 @@ class SoftLabels:
         return file.getvalue()
 
     @classmethod
-    def read(cls, path: Path, indices: Array) -> "SoftLabels":
+    def read(cls, path: Path, indices: Array) -> SoftLabels:
         try:
             with np.load(path) as stored:
                 check_format(path, stored["format"], _FORMAT)

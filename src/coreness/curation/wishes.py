@@ -35,7 +35,7 @@ class Wishes:
     @classmethod
     def of(
         cls, samples: Samples, ids: list[str], include: Any, exclude: Any, extend: File | None
-    ) -> "Wishes":
+    ) -> Wishes:
         rows = np.arange(len(ids))
         wanted = np.isin(rows, _rows(samples, include, "include"))
         unwanted = np.isin(rows, _rows(samples, exclude, "exclude"))

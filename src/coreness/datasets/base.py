@@ -18,7 +18,7 @@ from coreness.sources.splits import Data, Domain
 from coreness.storage.cache import Cache
 from coreness.storage.keys import unless_default
 
-DATASETS: Registry["Dataset"] = Registry("dataset", "coreness.datasets")
+DATASETS: Registry[Dataset] = Registry("dataset", "coreness.datasets")
 
 ALTERATIONS = ("flipped", "noise", "noise_seed", "noisy_labels", "noisy_column", "imbalance")
 """The settings that put flaws into the training set. They are in no key while they are unset."""

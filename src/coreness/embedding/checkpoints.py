@@ -44,18 +44,15 @@ class StoredTensor(NamedTuple):
     stride: tuple[int, ...] = ()
 
 
-def read_contents(path: Path) -> dict[Any, Any] | None:
-    """What was saved, with a `StoredTensor` for each tensor.
-
-    It is None for a file that is neither safetensors nor a zip archive, as torch's were before 1.6.
-    """
+def read_contents(path: Path) -> dict[Any, Any]:
+    """What was saved, with a `StoredTensor` for each tensor."""
+    if path.suffix != ".safetensors" and not zipfile.is_zipfile(path):
+        raise ValueError(f"{not_weights(path)}. Torch's format from before 1.6 is not safe to read")
     try:
         if path.suffix == ".safetensors":
             with safe_open(path, "numpy") as file:
                 parts = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
                 return {k: StoredTensor((*v.get_shape(),), v.get_dtype()) for k, v in parts.items()}
-        if not zipfile.is_zipfile(path):
-            return None
         with zipfile.ZipFile(path) as archive:
             (name,) = (name for name in archive.namelist() if name.endswith("/data.pkl"))
             with archive.open(name) as member:
@@ -98,7 +95,7 @@ class _Placeholder(dict[Any, Any]):
     def __hash__(self) -> int:  # type: ignore[override]
         return id(self)
 
-    def __call__(self, *arguments: Any) -> "_Placeholder":
+    def __call__(self, *arguments: Any) -> _Placeholder:
         return _Placeholder()
 
     def __setstate__(self, state: Any) -> None:

@@ -19,7 +19,7 @@ def is_dinov2(name: str) -> bool:
 
 
 def trained_side(weights: Weights | None) -> int:
-    for name, value in flattened((weights and read_contents(weights.path)) or {}):
+    for name, value in flattened(read_contents(weights.path) if weights else {}):
         if name.endswith("pos_embed") and isinstance(value, StoredTensor) and len(value.shape) == 3:
             return PATCH * math.isqrt(value.shape[1])
     return OWN_SIDE
@@ -35,7 +35,7 @@ def runs_in_int8(name: str, weights: Weights | None, card: Card, layer: str) -> 
     layers = ["patch_embed.proj", "norm", *(f"{b}.{layer}" for b in blocks for layer in _LAYERS)]
     needed = {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}
     needed |= {"cls_token", "pos_embed", *(f"{b}.ls{n}.gamma" for b in blocks for n in (1, 2))}
-    held = read_contents(weights.path) or {}
+    held = read_contents(weights.path)
     height, width = card.inputs.get("input_size", [0] * 3)[1:]
     return (
         held.keys() - {"head.weight", "head.bias"} == needed

@@ -29,7 +29,7 @@ class TorchEmbedder(Embedder):
     """The module whose output, averaged over space, is the features; "last" feeds the head."""
 
     @abstractmethod
-    def network(self) -> "nn.Module":
+    def network(self) -> nn.Module:
         """It takes images in [0, 1]. If it has a `side`, files are read at that many pixels."""
 
     def features(self, images: Images, device: str) -> Iterator[Array]:
@@ -60,7 +60,7 @@ class TimmEmbedder(TorchEmbedder):
     def identity(self) -> dict[str, Any]:
         return _timm_identity(self)
 
-    def network(self) -> "nn.Module":
+    def network(self) -> nn.Module:
         from coreness.embedding.frozen import TimmExtractor
 
         network = TimmExtractor(self.name, self.weights, self.card, self.size)
@@ -109,7 +109,7 @@ class CheckpointEmbedder(TorchEmbedder):
             "code": EMBEDDER_CODE,
         }
 
-    def network(self) -> "nn.Module":
+    def network(self) -> nn.Module:
         from torch import nn
 
         from coreness.embedding.loading import Checkpoint

@@ -37,7 +37,7 @@ class Launch:
     @classmethod
     def of(
         cls, launcher: str | None, jobs: int | None, slurm: Mapping[str, Any] | Iterable[str]
-    ) -> "Launch | None":
+    ) -> Launch | None:
         """From the commands' options. It is None if this process is to embed."""
         launcher = launcher or ("slurm" if slurm else None if jobs is None else "local")
         if launcher is None:

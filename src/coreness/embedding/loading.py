@@ -1,11 +1,8 @@
 """Putting the weights of a user's checkpoint into a network."""
 
 import logging
-import pickle
 import zipfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -38,9 +35,8 @@ class Checkpoint:
 
     def __init__(self, weights: Weights) -> None:
         self._weights, self._path = weights, weights.path
-        contents = read_contents(self._path)
-        found = flattened(_old_format(self._path) if contents is None else contents)
-        self._tensors = {k: v for k, v in found if isinstance(v, StoredTensor | Tensor)}
+        found = flattened(read_contents(self._path))
+        self._tensors = {k: v for k, v in found if isinstance(v, StoredTensor)}
         if not self._tensors:
             raise not_weights(self._path)
 
@@ -90,22 +86,12 @@ class Checkpoint:
             with safe_open(self._path, "pt") as file:
                 yield from map(file.get_tensor, names)
             return
-        tensors: list[Any] = [self._tensors[name] for name in names]
-        if not zipfile.is_zipfile(self._path):
-            yield from tensors
-            return
+        tensors = [self._tensors[name] for name in names]
         try:
             with zipfile.ZipFile(self._path) as archive:
                 for shape, kind, member, offset, stride in tensors:
                     numbers = torch.frombuffer(bytearray(archive.read(member)), dtype=_TYPES[kind])
                     yield numbers.as_strided(shape, stride, offset)
-        except (zipfile.BadZipFile, KeyError, RuntimeError, TypeError, ValueError):
+        except zipfile.BadZipFile, KeyError, RuntimeError, TypeError, ValueError:
             self._weights.check_unchanged()
             raise not_weights(self._path) from None
-
-
-def _old_format(path: Path) -> dict[Any, Any]:
-    try:
-        return dict(torch.load(path, "cpu", weights_only=True))
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
-        raise not_weights(path) from None

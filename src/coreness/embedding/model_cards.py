@@ -65,7 +65,7 @@ def _from_config(path: Path) -> Card | None:
 
 def _from_checkpoint(path: Path) -> Card | None:
     """From the arguments of timm's train.py, or the hyperparameters of a Lightning module."""
-    contents = read_contents(path) or {}
+    contents = read_contents(path)
     saved = contents.get("args", contents.get("hyper_parameters"))
     if not isinstance(saved, dict):
         return None
@@ -95,6 +95,6 @@ def _is_plain(value: Any) -> bool:
     """Whether JSON can hold it, as a cache key must."""
     try:
         json.dumps(value, sort_keys=True)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True

@@ -20,7 +20,7 @@ _DATASET_DEFAULTS = {own.name: own.default for own in fields(Dataset)}
 
 def load_records(
     results: str | Path | None = None, *, published: bool = False, labelling: bool = False
-) -> "DataFrame":
+) -> DataFrame:
     """One row for each recorded run that counts in the tables.
 
     A run of earlier code is left out once later code has run the same settings, so a mean over

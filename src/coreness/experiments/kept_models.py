@@ -22,7 +22,7 @@ def model_path(record_path: Path) -> Path:
     return record_path.with_suffix(".safetensors")
 
 
-def write_model(path: Path, network: "nn.Module", domain: Domain, record: Record) -> None:
+def write_model(path: Path, network: nn.Module, domain: Domain, record: Record) -> None:
     from safetensors.torch import save
 
     fields = {
@@ -38,7 +38,7 @@ def write_model(path: Path, network: "nn.Module", domain: Domain, record: Record
         file.write(save(state, {_FIELDS: json.dumps(fields)}))
 
 
-def load_model(path: str | Path) -> "nn.Module":
+def load_model(path: str | Path) -> nn.Module:
     """A kept network, on the CPU and in eval mode.
 
     It maps images of shape (n, channels, height, width), with values from 0 to 1, to logits. Their

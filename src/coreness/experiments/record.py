@@ -101,7 +101,7 @@ class Record:
         return fields
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Record":
+    def from_json(cls, stored: dict[str, Any]) -> Record:
         fields, details = dict(stored), dict(stored["selection"])
         if fields.pop("format") == 1:
             fields |= {"revisions": None, "settings": _from_format_1(stored["settings"])}

@@ -64,7 +64,7 @@ class Workspace:
         data = self.data(config)
         return Outline(data.domain, len(data.train), len(data.test), data.fingerprint)
 
-    def signals(self, config: Config) -> "ProxySignals":
+    def signals(self, config: Config) -> ProxySignals:
         from coreness.foundation.devices import resolve_device
         from coreness.signals.from_proxy import ProxyInputs, signals_of
 

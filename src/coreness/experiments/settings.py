@@ -62,7 +62,7 @@ class Protocol:
     recipe: Recipe
     proxy: Proxy
 
-    def with_augment(self, augment: bool) -> "Protocol":
+    def with_augment(self, augment: bool) -> Protocol:
         return replace(self, recipe=replace(self.recipe, augment=augment))
 
 
@@ -174,7 +174,7 @@ class Config:
         kind = self.control, self.task == "train", self.soft_labels
         return Cell(self.dataset, self.selector, self.fraction, protocol, *kind)
 
-    def running(self, cell: Cell) -> "Config":
+    def running(self, cell: Cell) -> Config:
         """The job that trains `cell` with this one's seed, folders and device."""
         own = {k: v for k, v in vars(cell).items() if k not in ("protocol", "trains")}
         return replace(self, task="train", **own, **vars(cell.protocol))

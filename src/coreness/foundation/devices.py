@@ -62,7 +62,7 @@ def _trial_failure(name: str) -> str | None:
 
 
 def _trial(device: torch.device) -> None:
-    """Run a few kernels, among them two that older releases of PyTorch lack on Apple's GPUs."""
+    """Run a few kernels, among them two that not every backend of PyTorch has."""
     image = torch.ones(1, 1, 4, 4, dtype=torch.float32, device=device)
     image.index_copy_(0, torch.zeros(1, dtype=torch.int64, device=device), image + 1)
     nn.functional.interpolate(image, 2, mode="bicubic", antialias=True).cpu()
@@ -123,24 +123,19 @@ def exact_float32() -> Iterator[None]:
                 undo.callback(setattr, owner, name, before)
 
         cudnn, matmul, mkldnn = backends.cudnn, backends.cuda.matmul, backends.mkldnn
-        has_new_api = hasattr(backends, "fp32_precision")  # from PyTorch 2.9 on
         override(cudnn, "benchmark", False)
-        if has_new_api:
-            # Parents come first, so that a setting which only inherits is never written.
-            for owner in (backends, cudnn, cudnn.conv, mkldnn.conv, mkldnn.matmul):
-                override(owner, "fp32_precision", "ieee")
-        else:
-            override(cudnn, "allow_tf32", False)
+        # Parents come first, so that a setting which only inherits is never written.
+        for owner in (backends, cudnn, cudnn.conv, mkldnn.conv, mkldnn.matmul):
+            override(owner, "fp32_precision", "ieee")
         # Some CUDA kernels still read the old switch for products, so it is turned off as well.
         # Reading it raises if the caller has set only the new one, and then it is off already.
         with suppress(RuntimeError):
             if matmul.allow_tf32 and torch.get_float32_matmul_precision() == "medium":
-                if has_new_api:  # going back to "medium" overwrites this
-                    undo.callback(setattr, mkldnn.matmul, "fp32_precision", "ieee")
+                # Going back to "medium" overwrites the first of these.
+                undo.callback(setattr, mkldnn.matmul, "fp32_precision", "ieee")
                 undo.callback(torch.set_float32_matmul_precision, "medium")
             override(matmul, "allow_tf32", False)
-        if has_new_api:
-            override(matmul, "fp32_precision", "ieee")
+        override(matmul, "fp32_precision", "ieee")
         yield
 
 
@@ -155,7 +150,7 @@ def describe(device: torch.device, precision: str) -> dict[str, Any]:
 
 def _device_name(device: torch.device) -> str:
     if device.type == "mps":
-        return f"{getattr(torch.backends.mps, 'get_name', lambda: 'Apple')()} GPU"
+        return f"{torch.backends.mps.get_name()} GPU"
     return torch.cuda.get_device_name(device) if device.type == "cuda" else cpu_name()
 
 

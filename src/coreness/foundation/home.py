@@ -35,6 +35,6 @@ def _is_writable(name: str) -> bool:
         folder = Path(name).expanduser()  # a RuntimeError says that there is no home folder
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return False
     return True

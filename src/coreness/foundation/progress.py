@@ -22,7 +22,7 @@ def is_quiet() -> bool:
     return logging.getLogger("coreness").level > logging.INFO
 
 
-def progress(title: str, total: int, unit: str) -> "tqdm":
+def progress(title: str, total: int, unit: str) -> tqdm:
     from tqdm import tqdm
 
     if is_quiet():

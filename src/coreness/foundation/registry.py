@@ -7,16 +7,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, asdict, dataclass, fields
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from coreness.foundation.checks import check_choice
 from coreness.foundation.plugins import load_plugins
 from coreness.foundation.revisions import code_revision
 
-T = TypeVar("T", bound="Component")
 
-
-class Registry(Mapping[str, type[T]]):
+class Registry[T: Component](Mapping[str, type[T]]):
     """The components of one kind. Those in `package` and in plug-ins load on first use."""
 
     def __init__(self, kind: str, package: str) -> None:
@@ -95,7 +93,7 @@ def _redefines(member: type, earlier: type) -> bool:
     return member.__module__ == earlier.__module__ and (same_class or not _file_of(member))
 
 
-def _as_dataclass(member: type[T]) -> type[T]:
+def _as_dataclass[T: Component](member: type[T]) -> type[T]:
     """Without the decorator, a class's settings could be neither set nor recorded."""
     if "__dataclass_fields__" not in vars(member):
         for base in member.__bases__:
@@ -105,7 +103,7 @@ def _as_dataclass(member: type[T]) -> type[T]:
     return member
 
 
-def _unpickle(module: str, name: str) -> "Component":
+def _unpickle(module: str, name: str) -> Component:
     load_plugins()
     member = getattr(import_module(module), name)
     return member.__new__(member)

@@ -9,10 +9,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from typing import TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 TORCH_LOCK = threading.RLock()
 _interrupted = threading.Event()
@@ -42,7 +38,9 @@ def stop_if_interrupted() -> None:
         raise KeyboardInterrupt
 
 
-def side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job], count: int) -> list[Result]:
+def side_by_side[Job, Result](
+    work: Callable[[Job], Result], jobs: Sequence[Job], count: int
+) -> list[Result]:
     """Do the jobs, `count` at a time. If one raises, the others stop when they next wait."""
     if min(count, len(jobs)) <= 1:
         return [work(job) for job in jobs]

@@ -20,7 +20,7 @@ class Answers:
     """The position in `classes` of each labelled row's label."""
 
     @classmethod
-    def of(cls, labels: Any, size: int) -> "Answers":
+    def of(cls, labels: Any, size: int) -> Answers:
         if labels is None:
             return cls(*np.empty((3, 0), np.int64))
         from pandas import isna

@@ -28,7 +28,7 @@ class Predictions:
     """If it is wrong but the right class has been seen, the chance of each of the others."""
 
     @classmethod
-    def of(cls, votes: Array, logits: Array, sizes: Array) -> "Predictions":
+    def of(cls, votes: Array, logits: Array, sizes: Array) -> Predictions:
         """`sizes` holds the number of labels that the classifier had for each class."""
         from scipy.special import logsumexp
 

@@ -38,7 +38,7 @@ class Pool:
     """The same, whitened and then averaged over the neighbour graph. Each row has length 1."""
 
     @classmethod
-    def of(cls, features: Any, graph: Arrays | None = None, copies: Any = None) -> "Pool":
+    def of(cls, features: Any, graph: Arrays | None = None, copies: Any = None) -> Pool:
         """`graph` is from `cosine_neighbours`, and `copies` holds an id that near-copies share.
 
         Either is worked out from the features if it isn't given. A pool is returned as it is.

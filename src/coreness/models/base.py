@@ -10,7 +10,7 @@ from coreness.sources.splits import Domain
 if TYPE_CHECKING:
     from torch import nn
 
-MODELS: Registry["Model"] = Registry("model", "coreness.models")
+MODELS: Registry[Model] = Registry("model", "coreness.models")
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class Model(Component, ABC):
     registry = MODELS
 
     @abstractmethod
-    def build(self, domain: Domain) -> "nn.Module":
+    def build(self, domain: Domain) -> nn.Module:
         """A fresh network from images in [0, 1] to logits. Its last layer is linear, named `fc`."""
 
     def check(self, domain: Domain) -> None:
         """Refuse images that the network can't take, before any long work."""
 
-    def build_proxy(self, domain: Domain) -> "nn.Module":
+    def build_proxy(self, domain: Domain) -> nn.Module:
         """The same, checked. A proxy's features are whatever its layer `fc` takes in."""
         network = self.build(domain)
         if not hasattr(network, "fc"):

@@ -21,7 +21,7 @@ class ResNet18(Model, name="resnet18"):
     def __post_init__(self) -> None:
         check_choice("model.stem", self.stem, ("auto", "small", "imagenet"))
 
-    def build(self, domain: Domain) -> "nn.Module":
+    def build(self, domain: Domain) -> nn.Module:
         from coreness.models.networks.architectures import resnet18
 
         small = domain.shape[0] <= 64 if self.stem == "auto" else self.stem == "small"
@@ -37,7 +37,7 @@ class Convnet(Model, name="convnet"):
     def __post_init__(self) -> None:
         check_whole("model.width", self.width, 1)
 
-    def build(self, domain: Domain) -> "nn.Module":
+    def build(self, domain: Domain) -> nn.Module:
         from coreness.models.networks.architectures import convnet
 
         return convnet(domain, self.width)
@@ -61,7 +61,7 @@ class Timm(Model, name="timm"):
                 "model.architecture can't be a folder, whose files would be in no record's key"
             )
 
-    def build(self, domain: Domain) -> "nn.Module":
+    def build(self, domain: Domain) -> nn.Module:
         from coreness.models.networks.from_timm import timm_network
 
         return timm_network(self.architecture, domain, self.size, self.pretrained)
@@ -77,7 +77,7 @@ class Timm(Model, name="timm"):
 class Linear(Model, name="linear"):
     """One layer, for embeddings."""
 
-    def build(self, domain: Domain) -> "nn.Module":
+    def build(self, domain: Domain) -> nn.Module:
         from coreness.models.networks.architectures import linear
 
         return linear(domain)
@@ -89,7 +89,7 @@ class Vgg1(Model, name="vgg1"):
 
     revision = 2
 
-    def build(self, domain: Domain) -> "nn.Module":
+    def build(self, domain: Domain) -> nn.Module:
         from coreness.models.networks.architectures import vgg1
 
         return vgg1(domain)
@@ -101,7 +101,7 @@ class Fcn(Model, name="fcn"):
 
     revision = 2
 
-    def build(self, domain: Domain) -> "nn.Module":
+    def build(self, domain: Domain) -> nn.Module:
         from coreness.models.networks.architectures import fcn
 
         return fcn(domain)

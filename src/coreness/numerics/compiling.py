@@ -3,15 +3,12 @@
 import logging
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 
 log = logging.getLogger(__name__)
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-
-class Compiled(Generic[Arguments, Result]):
+class Compiled[**Arguments, Result]:
     """A function that Python and other compiled functions can both call. It releases the GIL.
 
     If `from_python` is given, a call from Python runs that instead.
@@ -47,7 +44,7 @@ class Compiled(Generic[Arguments, Result]):
         return vars(self).setdefault("_dispatcher", made)  # threads that race must share one
 
 
-def compiled(
+def compiled[**Arguments, Result](
     **options: Any,
 ) -> Callable[[Callable[Arguments, Result]], Compiled[Arguments, Result]]:
     """A decorator that takes the options of `numba.njit`."""

@@ -75,13 +75,13 @@ def _has_driver() -> bool:
     return bool(find_library("cuda") or find_library("nvcuda"))
 
 
-def _held(rows: Array, device: str) -> "Tensor":
+def _held(rows: Array, device: str) -> Tensor:
     import torch
 
     return torch.tensor(rows, device=device).double()
 
 
-def _bands(rows: "Tensor") -> Iterator[tuple[int, "Tensor"]]:
+def _bands(rows: Tensor) -> Iterator[tuple[int, Tensor]]:
     height = max(1, _TILE // len(rows))
     return zip(range(0, len(rows), height), rows.split(height), strict=True)
 
@@ -96,7 +96,7 @@ def row_products(rows: Array, count: int) -> Callable[[int], Array]:
 
 def pairs_above(
     unit: Array, floor: Callable[[], float], device: str
-) -> Generator[tuple[Array, ...], None, None]:
+) -> Generator[tuple[Array, ...]]:
     """Heads, tails and products of the pairs that reach `floor`, a band of rows at a time."""
     held = _held(unit, device)
     for top, band in _bands(held):

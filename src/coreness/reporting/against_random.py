@@ -120,7 +120,7 @@ def _name_and_title(record: Record) -> tuple[str, str]:
     return name + ("" if augmented else "_unaugmented"), title
 
 
-def _figure(records: Records, table: Table) -> "Figure":
+def _figure(records: Records, table: Table) -> Figure:
     from coreness.reporting.plots import points_of
 
     curves: dict[str, dict[float, Runs]] = defaultdict(dict)
@@ -132,8 +132,8 @@ def _figure(records: Records, table: Table) -> "Figure":
 
 
 def accuracy_figure(
-    curves: "Curves", title: str, baselines: Mapping[str, str] | None = None
-) -> "Figure":
+    curves: Curves, title: str, baselines: Mapping[str, str] | None = None
+) -> Figure:
     """`baselines` has other names for the curves "random" and "full"."""
     from matplotlib.ticker import LogLocator
 

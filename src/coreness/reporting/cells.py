@@ -31,7 +31,7 @@ class Runs:
     def scores(self, epoch: str = "last") -> list[float]:
         return [getattr(record.accuracy, epoch) for record in self.records if record.accuracy]
 
-    def gaps_to(self, other: "Runs") -> list[float]:
+    def gaps_to(self, other: Runs) -> list[float]:
         """The lead over `other`, for each seed that both have trained."""
         own, rival = (
             {run.settings["seed"]: run.accuracy.last for run in cell.records if run.accuracy}
@@ -55,15 +55,15 @@ class Runs:
     def outdated(self) -> str:
         return self.records[0].outdated if self.records else ""
 
-    def text(self, among: Iterable["Runs"], digits: int = 1) -> str:
+    def text(self, among: Iterable[Runs], digits: int = 1) -> str:
         """Mean ± std, with a remark if seeds diverged or their number is not the table's usual."""
         return self._remarked(plus_minus(self.mean, self.std, digits), among)
 
-    def interval(self, among: Iterable["Runs"], mark: str = "") -> str:
+    def interval(self, among: Iterable[Runs], mark: str = "") -> str:
         """The same, but ± half of the mean's 95% interval."""
         return self._remarked(plus_minus(self.mean, half_width(self.scores()), 2) + mark, among)
 
-    def _remarked(self, text: str, among: Iterable["Runs"]) -> str:
+    def _remarked(self, text: str, among: Iterable[Runs]) -> str:
         mark = OUTDATED if self.outdated else ""
         if self.mean is None:
             return f"diverged{mark}" if self.diverged else NOT_RUN

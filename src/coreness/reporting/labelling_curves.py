@@ -143,7 +143,7 @@ def _values(title: str, count: int, **numbers: Any) -> dict[str, Any]:
     return {"strategy": title, "labels": count, **rounded}
 
 
-def _figure(curves: _Curves, title: str) -> "Figure":
+def _figure(curves: _Curves, title: str) -> Figure:
     from coreness.reporting import plots
 
     figure, (together, alone) = plots.panels(2, (5.6, 4))

@@ -52,7 +52,7 @@ class Table:
     """The same cells as plain numbers, one per row of the CSV."""
     cells: Sequence[Runs] = ()
     """The runs whose results it shows."""
-    figure: "Callable[[], Figure] | None" = None
+    figure: Callable[[], Figure] | None = None
     paper_note: str = ""
     """How the paper measured the numbers that are shown beside them."""
     bold: Collection[tuple[int, int]] = ()
@@ -78,7 +78,9 @@ class Table:
         cells = self._escaped(_markdown, "**%s**")
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
-        lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+        lines = (
+            "| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |" for row in cells
+        )
         return "\n".join(
             [f"### {_markdown(self.title)}", "", *lines, "", _markdown(self.notes), ""]
         )

@@ -13,7 +13,7 @@ from coreness.selectors.request import Request, Selection, with_included
 from coreness.signals.base import Signals
 from coreness.training.soft_labels import softened
 
-SELECTORS: Registry["Selector"] = Registry("selector", "coreness.selectors")
+SELECTORS: Registry[Selector] = Registry("selector", "coreness.selectors")
 
 
 @dataclass(frozen=True)

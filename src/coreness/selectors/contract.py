@@ -48,7 +48,7 @@ def _repeatable(selector: Selector) -> None:
         first, again = (_ask(selector, features, labels, given, seed=3) for _ in range(2))
         _require(_same(first, again), "two runs differ; draw only from `group.rng` or the seed")
     _require(
-        all(map(np.array_equal, (features, labels, logits), _blobs(41, 17, 29))),
+        all(map(np.array_equal, (features, labels, logits), _blobs(41, 17, 29), strict=True)),
         "it wrote to its input",
     )
 

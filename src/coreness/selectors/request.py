@@ -31,7 +31,7 @@ class Selection:
     """Only from `rhc`: positions in `indices`, in the order of the authors' code."""
 
     @classmethod
-    def of(cls, indices: Any, weights: Any = None, **details: Any) -> "Selection":
+    def of(cls, indices: Any, weights: Any = None, **details: Any) -> Selection:
         """From rows in any order, and their weights on any scale."""
         indices = to_numpy(indices)
         weights = np.ones(len(indices)) if weights is None else to_numpy(weights)

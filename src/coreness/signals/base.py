@@ -99,13 +99,13 @@ class Signals:
         sizes = np.bincount(self.labels)
         return logits - np.log(sizes / sizes.max())
 
-    def repeat(self, index: int) -> "Signals":
+    def repeat(self, index: int) -> Signals:
         """The signals of a run of the same proxy with another seed. Run 0 is this one."""
         if index and index not in self._repeats:
             self._repeats[index] = self._reseeded(self.seed + index)
         return self._repeats.get(index, self)
 
-    def _reseeded(self, seed: int) -> "Signals":
+    def _reseeded(self, seed: int) -> Signals:
         return ArraySignals(self.features, self.labels, None, seed)
 
     def boundary_distances(self, steps: int, overshoot: float) -> Array:

@@ -45,7 +45,7 @@ class ProxyInputs:
     compiled: bool = False
 
 
-def signals_of(proxy: Proxy, inputs: ProxyInputs) -> "ProxySignals":
+def signals_of(proxy: Proxy, inputs: ProxyInputs) -> ProxySignals:
     proxy = proxy.on(str(inputs.device))
     if isinstance(proxy, TrainedProxy):
         return TrainedSignals(proxy, inputs)

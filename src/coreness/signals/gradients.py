@@ -61,13 +61,13 @@ class Gradients:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __getitem__(self, samples: Array | slice) -> "Gradients":
+    def __getitem__(self, samples: Array | slice) -> Gradients:
         return Gradients(self.errors[samples], self.inputs[samples])
 
     def squared_norms(self) -> Array:
         return squared_norms(self.errors) * squared_norms(self.inputs)
 
-    def products(self, other: "Gradients") -> Array:
+    def products(self, other: Gradients) -> Array:
         """The inner product of each of these gradients with each of `other`."""
         products = self.inputs @ other.inputs.T
         for top in range(0, len(self), TILE_ROWS):

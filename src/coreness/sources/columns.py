@@ -86,7 +86,7 @@ def read_columns(
     groups: Sequence[str | None] = [None] * len(rows)
     for heading in table.roles.get("group", []):
         groups = [as_text(cell) or None for cell in table.cells[heading]]
-    single = map(Entry, names, labels, splits or ["train"] * len(rows), groups)
+    single = map(Entry, names, labels, splits or ["train"] * len(rows), groups, strict=True)
     entries, members = table.merged(list(single))
     hidden = {*table.roles.get("path", []), *table.roles.get("label", [])}
     columns = {

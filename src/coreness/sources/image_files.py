@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -42,8 +42,6 @@ or 0 if it can't be read. The last three are its `value_range`."""
 
 _BLOCK = 256
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class ImageFiles:
@@ -59,7 +57,7 @@ class ImageFiles:
     side. It gives the image that has the digest, or raises."""
 
     @classmethod
-    def of(cls, marks: Array, size: int, read: Callable[[int, int], Decoded]) -> "ImageFiles":
+    def of(cls, marks: Array, size: int, read: Callable[[int, int], Decoded]) -> ImageFiles:
         """Every image of a source, on one scale of intensity."""
         scales = shared_scales(marks["kind"], marks["low"], marks["high"])
         digests = marks["digest"].copy()
@@ -71,10 +69,10 @@ class ImageFiles:
     def shape(self) -> tuple[int, int, int, int]:
         return len(self.rows), self.size, self.size, 3
 
-    def take(self, indices: Array) -> "ImageFiles":
+    def take(self, indices: Array) -> ImageFiles:
         return replace(self, rows=self.rows[indices], digests=self.digests[indices])
 
-    def __add__(self, other: "ImageFiles") -> "ImageFiles":
+    def __add__(self, other: ImageFiles) -> ImageFiles:
         """The images of both, which must come from one source."""
         digests = np.concatenate([self.digests, other.digests])
         return replace(self, rows=np.concatenate([self.rows, other.rows]), digests=digests)
@@ -82,7 +80,7 @@ class ImageFiles:
     def __getitem__(self, indices: Array) -> Array:
         return np.stack(self.map(partial(central_square, size=self.size), indices, self.size))
 
-    def map(self, function: Callable[[Image.Image], T], indices: Array, side: int) -> list[T]:
+    def map[T](self, function: Callable[[Image.Image], T], indices: Array, side: int) -> list[T]:
         """`function` of the pictures at those positions, on every core."""
         rows = self.rows[indices]
         order = np.argsort(rows, kind="stable")  # a compressed archive reads only forwards
@@ -96,12 +94,12 @@ def _picture(
     return to_picture(read(row, side), scales)
 
 
-def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+def in_threads[T](function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     with ThreadPoolExecutor(core_count()) as pool:  # Pillow releases the GIL while it decodes
         return list(pool.map(function, items))
 
 
-def short_hash(content: "hashlib._Hash") -> int:
+def short_hash(content: hashlib._Hash) -> int:
     return int.from_bytes(content.digest()[:8], "little")
 
 

@@ -31,10 +31,10 @@ class Folder:
     """From the source, with a slash at its end. The source's own is empty."""
     name: str
     files: list[str] = field(default_factory=list)
-    inner: dict[str, "Folder"] = field(default_factory=dict)
+    inner: dict[str, Folder] = field(default_factory=dict)
 
     @classmethod
-    def tree(cls, images: list[str]) -> "Folder":
+    def tree(cls, images: list[str]) -> Folder:
         folders = {"": cls("", "")}
 
         def at(path: str) -> Folder:
@@ -47,7 +47,7 @@ class Folder:
             at(image[: image.rfind("/") + 1]).files.append(image)
         return folders[""]
 
-    def walk(self) -> Iterator["Folder"]:
+    def walk(self) -> Iterator[Folder]:
         yield self
         for folder in self.inner.values():
             yield from folder.walk()
@@ -63,7 +63,7 @@ class Folder:
         return sum(len(folder.files) for folder in self.walk())
 
     @property
-    def unwrapped(self) -> "Folder":
+    def unwrapped(self) -> Folder:
         """The first folder from here down that holds more than one folder, or mostly images."""
         if len(self.inner) == 1 and (only := next(iter(self.inner.values()))).size > len(
             self.files

@@ -34,7 +34,7 @@ def table_of_images(
     """None for a file that is no table, or whose first rows name none of the finder's images."""
     try:
         table = read_table(root / name, content(name), reading, finder)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     start = (cell for row in table.rows[:_TRIED_ROWS] for cell in row)
     return table if any(map(finder.knows, start)) else None

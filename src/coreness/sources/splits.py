@@ -45,7 +45,7 @@ class Split:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, indices: Array) -> "Split":
+    def take(self, indices: Array) -> Split:
         rows, groups = (None if own is None else own[indices] for own in (self.rows, self.groups))
         if isinstance(self.images, ImageFiles):
             return Split(self.images.take(indices), self.labels[indices], rows, groups)
@@ -81,7 +81,7 @@ class Data:
     def fingerprint(self) -> str:
         return digest([self.train.fingerprint, self.test.fingerprint])[:8]
 
-    def holding_out(self, share: float) -> "Data":
+    def holding_out(self, share: float) -> Data:
         """With that share of each training class in place of the test split."""
         train, test = hold_out(self.train.labels, share, 0, self.train.groups)
         return replace(self, train=self.train.take(train), test=self.train.take(test))

@@ -64,7 +64,7 @@ def file_state(path: str) -> int:
     """A number that changes whenever the file is touched, or 0 if there is no such file."""
     try:
         stat = os.stat(path)  # noqa: PTH116, as making a Path takes longer than the call
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 0
     state = zlib.crc32(os.fsencode(path)), stat.st_ino, stat.st_size, stat.st_mtime_ns
     return hash((*state, stat.st_ctime_ns)) % 2**64  # whole numbers hash alike in every process

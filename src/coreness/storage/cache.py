@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from coreness.storage.keys import digest
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _PATIENCE = 2.0
 
@@ -82,7 +81,7 @@ def read_entry(path: Path, *names: str) -> Arrays | None:
     return read_checked(path, parse)
 
 
-def read_checked(path: Path, parse: Callable[[BinaryIO], T]) -> T | None:
+def read_checked[T](path: Path, parse: Callable[[BinaryIO], T]) -> T | None:
     """What `parse` makes of the file, or None if the file is absent or its content is damaged.
 
     If the file can't be read on a second try either, the OSError is raised, since the content may

@@ -79,7 +79,7 @@ def read_mark(folder: Path) -> Mark | None:
             if not is_inside(name) or name.startswith(linked):
                 mark.files.pop(name, None)
                 mark.replaced.pop(name, None)
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
+    except json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError:
         raise ValueError(
             f"{path} is damaged, so coreness can't tell which files it wrote in {folder}; "
             "remove that output yourself, or choose another"

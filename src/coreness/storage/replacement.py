@@ -220,7 +220,7 @@ def _exchange_whole(stage: Path, folder: Path, old: Collection[str]) -> bool:
                 return False
         _copy_access(folder, stage)
         os.utime(stage)
-    except (OSError, NotImplementedError):
+    except OSError, NotImplementedError:
         return False
     return _exchange(stage, folder)
 

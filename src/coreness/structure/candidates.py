@@ -85,7 +85,7 @@ def _gather(unit: Array, floor: float, wanted: int) -> Pairs:
     return heads, tails, values.astype(np.float64)
 
 
-def _tiles(unit: Array, floor: Callable[[], float]) -> Generator[Pairs, None, None]:
+def _tiles(unit: Array, floor: Callable[[], float]) -> Generator[Pairs]:
     if device := gpu.for_pairs(unit):
         return gpu.pairs_above(unit, floor, device)
     from coreness.numerics.intrinsics import HAS_FAST_INT16
@@ -110,7 +110,7 @@ class _Room(threading.local):
         return tuple(values[:count].copy() for values in self._pairs)
 
 
-def _by_screen(unit: Array, floor: Callable[[], float]) -> Generator[Pairs, None, None]:
+def _by_screen(unit: Array, floor: Callable[[], float]) -> Generator[Pairs]:
     from coreness.numerics.screening import Screen
 
     screen, room = Screen(unit), _Room(len(unit))
@@ -119,7 +119,7 @@ def _by_screen(unit: Array, floor: Callable[[], float]) -> Generator[Pairs, None
         yield from pool.map(lambda span: room.filled(screen.collect, span, floor()), spans)
 
 
-def _by_blas(unit: Array, floor: Callable[[], float]) -> Generator[Pairs, None, None]:
+def _by_blas(unit: Array, floor: Callable[[], float]) -> Generator[Pairs]:
     room = _Room(len(unit))
     for top, left, tile in products.upper_tiles(unit):
         yield room.filled(_collect, tile, top, left, floor())

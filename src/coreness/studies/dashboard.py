@@ -31,7 +31,7 @@ def save_dashboard(config: Config, protocols: Protocols) -> str:
     return str(report.save().url)
 
 
-def papers_report(tables: Iterable[Table], project: str, entity: str | None) -> "Report":
+def papers_report(tables: Iterable[Table], project: str, entity: str | None) -> Report:
     """Without an entity, W&B is asked for the user's own."""
     try:
         import wandb_workspaces.reports.v2 as wr

@@ -96,7 +96,7 @@ def _spearman(rows: Rows) -> str:
     return f"{spearmanr(distances, accuracies).statistic:+.2f}" if varied else "-"
 
 
-def _figure(by_fraction: dict[float, Rows], labels: list[str], title: str) -> "Figure":
+def _figure(by_fraction: dict[float, Rows], labels: list[str], title: str) -> Figure:
     from coreness.reporting import plots
 
     figure, all_axes = plots.panels(len(by_fraction), (3, 2.8), per_row=4)

@@ -84,9 +84,7 @@ class RKCoreTable2(PaperTable, name="rkcore_table2"):
             RKCORE_NOTE,
         )
 
-    def _figure(
-        self, curves: dict[str, dict[float, Runs]], title: str, left_title: str
-    ) -> "Figure":
+    def _figure(self, curves: dict[str, dict[float, Runs]], title: str, left_title: str) -> Figure:
         from coreness.reporting import plots
 
         def paper_point(selector: str, fraction: float) -> tuple[float, float | None]:

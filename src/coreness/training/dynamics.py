@@ -51,7 +51,7 @@ class Dynamics:
         ]
         return cls(*np.stack(summaries, axis=1))
 
-    def take(self, samples: Array) -> "Dynamics":
+    def take(self, samples: Array) -> Dynamics:
         return Dynamics(*(values[:, samples] for values in vars(self).values()))
 
     @property

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class InProcessLauncher(Launcher):
-    jobs: "list[Config] | None" = None
+    jobs: list[Config] | None = None
     """The next batch, if the sweeper has composed it already."""
 
     def setup(

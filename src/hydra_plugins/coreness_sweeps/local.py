@@ -51,7 +51,7 @@ class LocalLauncher(ProcessLauncher):
             call = sweep, list(job_overrides[job]), initial_job_idx + job, gpu
             try:
                 future = pools[worker].submit(*call)
-            except (KeyError, BrokenExecutor):  # the worker has not been started, or has died
+            except KeyError, BrokenExecutor:  # the worker has not been started, or has died
                 pools[worker] = new_worker(self.workers)
                 future = pools[worker].submit(*call)
             running[future] = job, worker

@@ -57,7 +57,7 @@ class Order:
     def split(self, row: int) -> str:
         return self.listing.entries[row].split
 
-    def relabelling_where(self, fits: Callable[[Any, Any], bool]) -> tuple["Order", list[str]]:
+    def relabelling_where(self, fits: Callable[[Any, Any], bool]) -> tuple[Order, list[str]]:
         """With only the new labels that fit in the old ones' place, and a sentence on the rest."""
         labels = self.samples.labels
         new = {row: own for row, own in self.relabelled.items() if fits(labels[row], own)}

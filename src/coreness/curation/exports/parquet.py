@@ -108,7 +108,10 @@ def _write(
         for batches, places in _row_groups(origin.root / file, np.array(sorted(rows))):
             table = pyarrow.Table.from_batches(batches)
             records = map(
-                changed, table.select(list(edited)).to_pylist(), map(rows.__getitem__, places)
+                changed,
+                table.select(list(edited)).to_pylist(),
+                map(rows.__getitem__, places),
+                strict=True,
             )
             new = pyarrow.Table.from_pylist(
                 list(records), pyarrow.schema(map(schema.field, edited))

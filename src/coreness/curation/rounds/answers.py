@@ -43,7 +43,7 @@ class Answer(NamedTuple):
         return f"round{self.round}-{place:0{len(str(places))}}-{digest}{drawn}"
 
     @classmethod
-    def about(cls, path: str, label: str = "") -> "Answer":
+    def about(cls, path: str, label: str = "") -> Answer:
         """An answer on a file, with whatever its name says if it is a `copy_name`."""
         label = " ".join(label.split())
         answer = cls(path, skipped=True) if label.lower() == SKIP else cls(path, label)

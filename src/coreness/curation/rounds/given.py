@@ -40,7 +40,7 @@ class Given:
     """How many images were asked for and have no answer."""
 
     @classmethod
-    def of(cls, found: Sequence[Answer], samples: Samples, classes: Collection[str]) -> "Given":
+    def of(cls, found: Sequence[Answer], samples: Samples, classes: Collection[str]) -> Given:
         ids = [own.partition("*")[0] for own in sample_ids(samples)]
         names = [valid_text(str(name)) for name in samples.names or range(len(ids))]
         row_of = _finder(samples, names, ids)

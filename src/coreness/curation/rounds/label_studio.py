@@ -53,7 +53,7 @@ def read_export(path: Path) -> list[Answer]:
     try:
         tasks = json.loads(path.read_bytes())
         return [answer for own in tasks for answer in _answers(path, own)]
-    except (json.JSONDecodeError, UnicodeDecodeError, LookupError, TypeError, AttributeError):
+    except json.JSONDecodeError, UnicodeDecodeError, LookupError, TypeError, AttributeError:
         raise ValueError(
             f"{path} is not a whole Label Studio export; export the project in the format JSON"
         ) from None

@@ -13,7 +13,7 @@ from coreness.numerics.neighbours import nearest_neighbours
 from coreness.numerics.products import centred, squared_norms
 from coreness.signals.gradients import Gradients
 
-Objective = Generator[Array, int, None]
+Objective = Generator[Array, int]
 
 
 def greedy(objective: Objective, count: int) -> Array:

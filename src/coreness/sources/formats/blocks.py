@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 LEAST_MEMORY, MOST_MEMORY = 32 << 20, 512 << 20
 BLOCK = 1 << 18
@@ -20,10 +20,8 @@ _RESTARTS = 2048
 _CHUNK = 1 << 14
 _GZIP = 16 + zlib.MAX_WBITS
 
-Block = TypeVar("Block")
 
-
-class Blocks(ABC, Generic[Block]):
+class Blocks[Block](ABC):
     """The numbered blocks of several streams, of which the latest stay in memory.
 
     Reads in ascending order unpack each block once. More blocks are kept only after a read has

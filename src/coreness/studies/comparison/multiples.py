@@ -36,7 +36,7 @@ class Curves:
     random: dict[float, Runs]
 
     @classmethod
-    def of(cls, comparison: Comparison, records: Records) -> "Curves":
+    def of(cls, comparison: Comparison, records: Records) -> Curves:
         cover, random = (by_fraction(comparison.curve(s), records) for s in (Cover(), Random()))
         return cls(comparison, cover, random)
 
