@@ -47,7 +47,7 @@ def held_out_margins(features: Array, labels: Array) -> Array:
 
 def _folded(features: Array) -> Array:
     """Columns added up under random signs, which keeps inner products on average."""
-    signs: Array = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), features.shape[1])
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), int(features.shape[1]))
     folded = np.zeros((len(features), _MOST_COLUMNS), np.float32)
     for start in range(0, features.shape[1], _MOST_COLUMNS):
         columns = slice(start, start + _MOST_COLUMNS)
