@@ -84,9 +84,8 @@ def usual(results: Results) -> None:
 
 
 def peers(results: Results) -> None:
-    """The peers are handed the finished kernel. Our time includes making it."""
+    """apricot is handed the finished kernel. Our time includes making it."""
     import apricot
-    import submodlib
 
     features, logits = one_class(5_000, 512)
     unit = unit_gradients(features, logits)
@@ -99,13 +98,9 @@ def peers(results: Results) -> None:
             .ranking
         )
 
-    def by_submodlib() -> Array:
-        function = submodlib.FacilityLocationFunction(5_000, "dense", False, sijs=kernel)
-        return np.array([i for i, _ in function.maximize(500, "LazyGreedy", show_progress=False)])
-
     ours = partial(select, "facility_location", features, logits)
     own = seconds(ours)
-    for name, work in (("coreness", ours), ("apricot", by_apricot), ("submodlib", by_submodlib)):
+    for name, work in (("coreness", ours), ("apricot", by_apricot)):
         value, taken = coverage(unit, work()), own if work is ours else seconds(work, 3)
         results.add(
             method="facility_location", by=name, seconds=taken, ratio=taken / own, objective=value
