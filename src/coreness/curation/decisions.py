@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coreness.curation.options import FINDINGS
+from coreness.foundation.checks import check_path
 from coreness.sources.headings import plain
 from coreness.sources.table_text import read_headed
 from coreness.storage.files import check_format
@@ -34,8 +35,7 @@ class Decision(NamedTuple):
 
 def read_decisions(path: Path) -> list[Decision]:
     """A row whose decision is empty is undecided."""
-    if not path.is_file():
-        raise ValueError(f"there is no file of decisions {path}")
+    check_path(path, "there is no file of decisions")
     table = read_headed(path, path.read_bytes(), ["sample", "path"], ["decision"])
     if table is None:
         raise ValueError(f"{path} needs a header with the columns sample and decision")

@@ -13,6 +13,7 @@ from coreness.curation.identity import Names, find_again
 from coreness.curation.intake import File, absolute
 from coreness.curation.saved import load_without_soft_labels
 from coreness.foundation.arrays import Array, as_row_numbers
+from coreness.foundation.checks import check_path
 from coreness.sources.headings import PATH_HEADINGS, plain
 from coreness.sources.label_cells import tick
 from coreness.sources.samples import Samples
@@ -77,8 +78,7 @@ def _listed(path: Path) -> list[str]:
 
     A selection.csv has a row for every sample, and stands for those that it kept.
     """
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}")
+    check_path(path, "there is no file")
     content = path.read_bytes()
     if not (table := read_headed(path, content, _HEADINGS)):
         return [line.strip() for line in table_text(path, content).splitlines() if line.strip()]

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
@@ -25,6 +27,14 @@ def check_range(name: str, value: object, interval: str) -> None:
 def check_whole(name: str, value: object, least: int) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}")
+
+
+def check_path(path: Path, absence: str, *, or_folder: bool = False) -> None:
+    """Require a file. One that can't be reached raises its own OSError, which pathlib hides."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()
+    if not (path.exists() if or_folder else path.is_file()):
+        raise ValueError(f"{absence} {path}")
 
 
 def check_device(name: str) -> None:

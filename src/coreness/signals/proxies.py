@@ -15,7 +15,7 @@ from coreness.embedding.embedders import (
     TimmEmbedder,
 )
 from coreness.embedding.model_cards import Card, card_of, weights_in
-from coreness.foundation.checks import check_choice, check_whole
+from coreness.foundation.checks import check_choice, check_path, check_whole
 from coreness.foundation.revisions import code_revision
 from coreness.models import MODELS, Model
 from coreness.numerics.gpu import may_have_gpu
@@ -87,8 +87,8 @@ class FrozenProxy(Proxy):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.weights is not None and not (path := Path(self.weights).expanduser()).is_file():
-            raise ValueError(f"proxy.weights: there is no file {path}")
+        if self.weights is not None:
+            check_path(Path(self.weights).expanduser(), "proxy.weights: there is no file")
 
     @cached_property
     def weights_file(self) -> Weights | None:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from coreness.foundation.arrays import Array, to_numpy
+from coreness.foundation.checks import check_path
 from coreness.sources.table_text import TABLE_SUFFIXES, table_text
 
 ROW_HEADINGS = ("rows", "row", "indices", "index", "idx")
@@ -92,8 +93,7 @@ class ColumnFile:
 def read_column_file(name: str, setting: str) -> ColumnFile:
     """An error calls the file's name `setting`."""
     path = Path(name).expanduser()
-    if not path.is_file():
-        raise ValueError(f"{setting}: there is no file {path}")
+    check_path(path, f"{setting}: there is no file")
     if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(
             f"{setting} must end in one of {', '.join(_SUFFIXES)}; save the values of {path} with "

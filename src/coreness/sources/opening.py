@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from coreness.foundation.arrays import Array
+from coreness.foundation.checks import check_path
 from coreness.sources.array_files import ARRAY_SUFFIXES, read_embeddings
 from coreness.sources.folders import list_folder
 from coreness.sources.formats import list_format
@@ -38,9 +39,8 @@ def open_source(source: Any, reading: Reading, size: int, cache: Cache) -> Sampl
         return _checked(samples, reading)
     path = _absolute(source)
     reading = replace(reading, images=reading.images and _absolute(reading.images))
-    for needed in (path, reading.labels, reading.images):
-        if needed is not None and not needed.exists():
-            raise ValueError(f"there is no file or folder {needed}")
+    for needed in filter(None, (path, reading.labels, reading.images)):
+        check_path(needed, "there is no file or folder", or_folder=True)
     if path.suffix.lower() in ARRAY_SUFFIXES and not path.is_dir():
         reading.refuse(_OF_FILES, "embeddings")
         features, entries, notes = read_embeddings(path, reading)

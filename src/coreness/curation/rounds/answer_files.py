@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coreness.curation.rounds import cvat, label_studio
 from coreness.curation.rounds.answers import COLUMNS, FILE_NAME, FORMAT, Answer
+from coreness.foundation.checks import check_path
 from coreness.sources.headings import LABEL_HEADINGS, PATH_HEADINGS, plain
 from coreness.sources.table_text import read_headed
 from coreness.storage.files import check_format
@@ -22,8 +23,7 @@ def read_answers(paths: Sequence[Path]) -> list[Answer]:
     exported: dict[int, Path] = {}
     in_tables = 0
     for path in (path / FILE_NAME if path.is_dir() else path for path in paths):
-        if not path.is_file():
-            raise ValueError(f"there is no file of answers {path}")
+        check_path(path, "there is no file of answers")
         read = _EXPORTS.get(path.suffix.lower(), read_table)
         found += (answers := read(path))
         latest = max((answer.round for answer in answers), default=0)
