@@ -94,6 +94,8 @@ def draw_curves(axes: Axes, curves: Curves, names: Mapping[str, str] | None = No
             capsize=2,
         )
     axes.set(xlabel="training set kept (%)", ylabel="accuracy (%)")
+    if axes.get_ylim()[1] > 100:
+        axes.set_ylim(top=100)
     axes.grid(alpha=0.3)
 
 
