@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from coreness.curation.features import choose_model
 from coreness.foundation.checks import check_path
 
 
@@ -20,3 +21,12 @@ def test_a_source_that_cannot_be_reached_is_not_called_absent(select):
     code, _, err = select("loop/photos")
     assert code == 1
     assert "Too many levels of symbolic links" in err
+
+
+@pytest.mark.parametrize("model", ["loop/model", "model", "local-dir:loop/model"])
+def test_a_model_folder_that_cannot_be_reached_is_not_called_absent(model):
+    Path("loop").symlink_to("loop")
+    Path("model").mkdir()
+    Path("model/config.json").symlink_to("../loop")
+    with pytest.raises(OSError, match="Too many levels of symbolic links"):
+        choose_model(model, None, None)

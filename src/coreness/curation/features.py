@@ -11,7 +11,7 @@ from coreness.embedding.embedders import TimmEmbedder
 from coreness.embedding.model_cards import card_of
 from coreness.embedding.stored import unembedded
 from coreness.foundation.arrays import Arrays
-from coreness.foundation.checks import check_path
+from coreness.foundation.checks import check_path, check_reachable
 from coreness.signals.proxies import LOCAL_FOLDER, TimmProxy
 from coreness.sources.image_files import ImageFiles
 from coreness.sources.samples import Samples
@@ -25,6 +25,8 @@ def choose_model(
 ) -> TimmProxy:
     """From a timm name, a folder that timm saved, or a file of weights and its architecture."""
     name, path, weights = str(model), Path(model).expanduser(), None
+    if "/" in name or path.is_dir():
+        check_reachable(path / "config.json")
     if path.is_file() or path.suffix in WEIGHT_SUFFIXES:
         check_path(path, "there is no file of weights")
         name = architecture or card_of(path).architecture or path.stem.removesuffix(".pth")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from coreness.embedding.checkpoints import WEIGHT_SUFFIXES, read_contents
+from coreness.foundation.checks import check_reachable
 
 _PREFERRED = ("model.safetensors", "pytorch_model.bin", "pytorch_model.pth", "model.pth")
 """The names that timm looks for first in a folder."""
@@ -39,7 +40,8 @@ def family(name: str | None) -> str:
 
 def weights_in(folder: Path) -> Path:
     """The file of weights in a folder that timm saved or downloaded."""
-    if not (folder / "config.json").is_file():
+    check_reachable(config := folder / "config.json")
+    if not config.is_file():
         raise ValueError(f"a model's folder needs timm's config.json, and {folder} has none")
     files = sorted(path for path in folder.iterdir() if path.suffix in WEIGHT_SUFFIXES)
     files = [folder / name for name in _PREFERRED if folder / name in files][:1] or files

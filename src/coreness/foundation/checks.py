@@ -29,10 +29,15 @@ def check_whole(name: str, value: object, least: int) -> None:
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}")
 
 
-def check_path(path: Path, absence: str, *, or_folder: bool = False) -> None:
-    """Require a file. One that can't be reached raises its own OSError, which pathlib hides."""
+def check_reachable(path: Path) -> None:
+    """Raise the OSError of a path that can't be reached, which pathlib would call absent."""
     with suppress(FileNotFoundError, NotADirectoryError):
         path.stat()
+
+
+def check_path(path: Path, absence: str, *, or_folder: bool = False) -> None:
+    """Require a file."""
+    check_reachable(path)
     if not (path.exists() if or_folder else path.is_file()):
         raise ValueError(f"{absence} {path}")
 
