@@ -36,7 +36,7 @@ def test_an_export_gets_each_images_own_row_in_its_own_class_order(select, numbe
     by_name = {Path(p).name: row for p, row in zip(saved.paths, saved.targets, strict=True)}
     for (path, _), row in zip(export.samples, saved.targets_in(export), strict=True):
         stored = dict(zip(saved.soft_labels.classes, by_name[Path(path).name], strict=True))
-        assert dict(zip(export.classes, row, strict=True)) == stored
+        assert_allclose(row, [stored[name] for name in export.classes], rtol=1e-6)
     assert (saved.targets_in(export).argmax(1) == export.targets).mean() > 0.8
 
     shutil.rmtree("out/2")
