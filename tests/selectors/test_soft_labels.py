@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,10 @@ from sklearn.linear_model import LogisticRegression
 import coreness
 from coreness.models import Convnet
 from coreness.numerics.logistic import fit_logistic
+from coreness.selectors import SELECTORS
+from coreness.selectors.request import Request
+from coreness.signals import base
+from coreness.signals.base import ArraySignals
 from coreness.signals.teacher import mean_logits
 from coreness.training.batches import Batches
 from coreness.training.recipe import Recipe
@@ -41,6 +47,22 @@ def test_excluded_rows_teach_nothing_and_a_class_of_them_keeps_its_column():
     assert_array_equal(first.targets.argmax(1), labels[first.indices])
     alone = coreness.select(features, labels, 0.2, exclude=labels > 0, soft_labels=True)
     assert_array_equal(alone.targets, np.tile([1, 0, 0], (20, 1)))
+
+
+def test_draws_from_the_same_rows_share_one_teacher_and_other_rows_get_their_own(monkeypatch):
+    features, labels, _ = blobs([40, 30, 30], width=16, spread=2)
+    draws = [("ccs", []), ("random", []), ("cover", [0, 1]), ("random", [0, 1]), ("random", [2, 3])]
+
+    def targets(signals, method, barred):
+        request = Request(signals, 0.2, 0, np.empty(0, int), np.array(barred, int), True)
+        return SELECTORS[method]().choose(request).targets
+
+    apart = [targets(ArraySignals(features, labels, None, 0), *draw) for draw in draws]
+    monkeypatch.setattr(base, "probe_logits", fit := Mock(wraps=base.probe_logits))
+    shared = ArraySignals(features, labels, None, 0)
+    for draw, wanted in zip(draws, apart, strict=True):
+        assert_array_equal(targets(shared, *draw), wanted)
+    assert fit.call_count == 3
 
 
 def test_a_probe_learns_more_from_them_than_from_the_labels():

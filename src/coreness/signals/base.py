@@ -9,7 +9,7 @@ import numpy as np
 
 from coreness.foundation.arrays import Array, Arrays, as_rows, encode_labels, to_numpy
 from coreness.signals.margins import held_out_margins
-from coreness.signals.probe import probe_logits
+from coreness.signals.probe import fitted_logits, probe_logits
 from coreness.storage.keys import array_digest, digest
 from coreness.training.dynamics import Dynamics, Rows
 
@@ -38,6 +38,10 @@ class Signals:
         """Whether predictions can err at all. Among one class, or without labels, none can."""
         self._held: dict[str, Arrays] = {}
         self._repeats: dict[int, Signals] = {}
+        self._fitted: Arrays = {}
+        """The probe's weights, once it has been fitted."""
+        self._fitted_to_rows: dict[str, Arrays] = {}
+        """The same for each subset, since every draw from the same rows makes a new one."""
 
     @property
     def has_logits(self) -> bool:
@@ -148,9 +152,13 @@ class Signals:
 
     def _epochs(self) -> Iterator[Rows]:
         self._require_classes()
-        return probe_logits(self.features, self.targets, self.seed)
+        for logits in probe_logits(self.features, self.targets, self.seed):
+            yield logits
+        self._fitted["weights"] = logits.weights
 
     def _final_logits(self) -> Rows:
+        if self._fitted:
+            return fitted_logits(self.features, self._fitted["weights"])
         return deque(self._epochs(), maxlen=1)[0]
 
     def _last_epoch(self) -> Array:
@@ -221,7 +229,8 @@ class SubsetSignals(Signals):
     def __init__(self, whole: Signals, rows: Array) -> None:
         labels = whole.classes[whole.labels[rows]] if whole.has_labels else None
         super().__init__(labels, len(rows), whole.seed)
-        self._whole, self._rows = whole, rows
+        self._whole, self._rows, self._digest = whole, rows, array_digest(rows.astype("<i8"))
+        self._fitted = whole._fitted_to_rows.setdefault(self._digest, {})
         self.has_history, self.persistent = whole.has_history, whole.persistent
         if whole.has_logits:
             self.has_rivals = whole.has_rivals
@@ -280,8 +289,8 @@ class SubsetSignals(Signals):
         from_pixels: bool,
         enough: Callable[[Arrays], bool],
     ) -> Arrays:
-        rows = array_digest(self._rows.astype("<i8"))
-        return self._whole._fetch({"rows": rows, "of": settings}, compute, from_pixels, enough)
+        own = {"rows": self._digest, "of": settings}
+        return self._whole._fetch(own, compute, from_pixels, enough)
 
     def _rows_of(self, values: Array) -> Array:
         """Most signals are the features under another name, and one copy of those is enough."""

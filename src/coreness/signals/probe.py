@@ -45,6 +45,11 @@ def probe_logits(features: Array, labels: Array, seed: int) -> Iterator[Logits]:
         yield Logits(rows, weights.copy())
 
 
+def fitted_logits(features: Array, weights: Array) -> Logits:
+    """The logits of a probe that was fitted to these features before."""
+    return Logits(_standardised(features), weights)
+
+
 def _standardised(features: Array) -> Array:
     rows = features.astype(np.float32)
     rows -= rows.mean(axis=0, dtype=np.float64).astype(np.float32)
