@@ -65,7 +65,7 @@ lint: $(VENV)/.dev ## ruff, mypy, and Biome for the pages; needs Node.js
 
 bench: export CUDA_VISIBLE_DEVICES :=
 bench: $(VENV)/.dev $(VENV)/.bench ## time every selector and stage on the CPU, and update docs/speed.md
-	for part in rkcore clustering selectors training scale interfaces intrinsics; do $(BIN)/python scripts/bench_$$part.py || exit; done
+	for part in rkcore clustering selectors training soft_labels_and_sampling scale interfaces intrinsics; do $(BIN)/python scripts/bench_$$part.py || exit; done
 	$(BIN)/python scripts/bench_selectors.py --large
 	$(BIN)/python scripts/speed_page.py
 

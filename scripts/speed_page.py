@@ -131,7 +131,8 @@ def hardware() -> Lines:
     yield ["Records", "CPU", "BLAS kernels", "coreness", "torch", "Date"]
     names = "rkcore peel intrinsics clustering selectors selectors_large training interfaces stages"
     shared: dict[tuple[str, ...], list[str]] = {}
-    for name in f"{names} start_up scale cost_photos training_gpu selectors_gpu".split():
+    names += " start_up scale soft_labels_and_sampling cost_photos training_gpu selectors_gpu"
+    for name in names.split():
         own = record(name)
         kernels = "{internal_api}, {architecture}".format(**own["hardware"]["blas"])
         versions = own["versions"]["coreness"], own["versions"]["torch"]
@@ -257,6 +258,16 @@ def _training(name: str) -> Lines:
 @table
 def training() -> Lines:
     return _training("training")
+
+
+@table
+def soft_labels_and_sampling() -> Lines:
+    variants = "soft_labels", "rs2", "infobatch", "margins"
+    yield ["Job", "With neither", "Soft labels", *(f"`{name}`" for name in variants[1:])]
+    for usual in rows("soft_labels_and_sampling", variant="usual"):
+        own = rows("soft_labels_and_sampling", job=usual["job"])
+        cells = {r["variant"]: against(r["seconds"], usual["seconds"]) for r in own}
+        yield [usual["job"], usual["seconds"], *map(cells.get, variants)]
 
 
 @table
