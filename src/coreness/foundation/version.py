@@ -1,3 +1,3 @@
 """The release of coreness, which is stored with every result."""
 
-VERSION = "0.7.0"
+VERSION = "0.7.1"
