@@ -92,9 +92,10 @@ class RKCoreTable2(PaperTable, name="rkcore_table2"):
             return row["accuracy"], row["std"]
 
         figure, (left, right) = plots.panels(2, (5.2, 4))
+        right.sharex(left)
         right.sharey(left)
-        plots.draw_curves(left, {name: plots.points_of(curve) for name, curve in curves.items()})
         plots.draw_curves(right, {s: {f: paper_point(s, f) for f in curves[s]} for s in curves})
+        plots.draw_curves(left, {name: plots.points_of(curve) for name, curve in curves.items()})
         left.set_title(left_title)
         right.set_title("The paper's: resnet18, 150 epochs, best epoch")
         right.legend(loc="lower right")
