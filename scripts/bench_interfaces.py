@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import Results, one_class, seconds
+from timing import Results, seconds, several_classes
 
 import coreness
 from coreness.datasets.folder import Folder
@@ -69,10 +69,8 @@ class Bench:
 
     def embeddings(self, size: int, classes: int) -> list[str]:
         """Writes enough of them that `size` are left once a fifth is held out."""
-        rng, total = np.random.default_rng(0), size * 5 // 4
-        labels = rng.permutation(total) % classes
-        centres = 0.25 * rng.standard_normal((classes, _WIDTH), np.float32)
-        np.save(self.folder / "x.npy", one_class(total, _WIDTH)[0] + centres[labels])
+        features, labels = several_classes(size * 5 // 4, classes, _WIDTH)
+        np.save(self.folder / "x.npy", features)
         np.save(self.folder / "y.npy", labels)
         return ["dataset=folder", "dataset.path=x.npy", "dataset.labels=y.npy", "protocol=probe"]
 

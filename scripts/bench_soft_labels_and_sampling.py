@@ -3,13 +3,13 @@
 The variants of a job take turns, so that a slow spell of the machine falls on all of them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from statistics import median
 
 import numpy as np
-from timing import Results, load, one_class, seconds
+from timing import Results, load, seconds, several_classes
 
 import coreness
 from coreness.datasets import Cifar10
@@ -22,7 +22,9 @@ from coreness.training.soft_labels import softened
 TURNS = 3
 
 
-def compare(results: Results, variants: dict[str, Callable[[], object]], **about: object) -> None:
+def compare(
+    results: Results, variants: Mapping[str, Callable[[], object]], **about: object
+) -> None:
     """The first turn only warms up."""
     turns = [[seconds(work, 1) for work in variants.values()] for _ in range(1 + TURNS)][1:]
     for variant, taken in zip(variants, zip(*turns, strict=True), strict=True):
@@ -31,12 +33,9 @@ def compare(results: Results, variants: dict[str, Callable[[], object]], **about
 
 def selection(results: Results) -> None:
     for size, classes in (5_000, 10), (100_000, 100):
-        rng = np.random.default_rng(0)
-        labels = rng.permutation(size) % classes
-        centres = 0.25 * rng.standard_normal((classes, 128), np.float32)
-        work = partial(coreness.select, one_class(size, 128)[0] + centres[labels], labels, 0.05)
+        work = partial(coreness.select, *several_classes(size, classes, 128), 0.05)
         variants = {"usual": work, "soft_labels": partial(work, soft_labels=True)}
-        compare(results, {**variants}, job=f"Keep 5% of {size:,} with `cover`")
+        compare(results, variants, job=f"Keep 5% of {size:,} with `cover`")
 
 
 def training(results: Results) -> None:
@@ -53,7 +52,7 @@ def training(results: Results) -> None:
         for sampling in "rs2", "infobatch", "margins":
             variants[sampling] = partial(work, replace(recipe, sampling=sampling))
         job = f"{recipe.total_steps(size):,} steps of `{model.name}` on {size:,} images"
-        compare(results, {**variants}, job=job, **describe(device, recipe.precision))
+        compare(results, variants, job=job, **describe(device, recipe.precision))
 
 
 if __name__ == "__main__":

@@ -43,6 +43,14 @@ def one_class(size: int, width: int, seed: int = 0) -> tuple[Array, Array]:
     return np.maximum(features, 0, out=features), logits
 
 
+def several_classes(size: int, classes: int, width: int) -> tuple[Array, Array]:
+    """The same features, moved apart by class, and their labels."""
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(size) % classes
+    centres = 0.25 * rng.standard_normal((classes, width), np.float32)
+    return one_class(size, width)[0] + centres[labels], labels
+
+
 def with_history(logits: Array) -> Array:
     noise = np.random.default_rng(0).standard_normal((10, *logits.shape), np.float32)
     return logits + np.linspace(3, 0, 10, dtype=np.float32)[:, None, None] * noise
