@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from timing import Results, one_class
+from timing import Results, labels_and_centres, one_class
 
 import coreness
 from coreness.foundation.arrays import Array
@@ -44,9 +44,7 @@ def measure(path: Path, labels: Array, function: str) -> dict[str, float]:
 
 def write(path: Path, size: int, classes: int, identical: bool) -> Array:
     """Classes are shuffled through the file, which is the slow case for reading one of them."""
-    rng = np.random.default_rng(0)
-    labels = rng.permutation(size) % classes
-    centres = 0.25 * rng.standard_normal((classes, _WIDTH), np.float32)
+    labels, centres = labels_and_centres(size, classes, _WIDTH)
     features = np.lib.format.open_memmap(path, "w+", np.float32, (size, _WIDTH))
     for start in range(0, size, 50_000):
         own = labels[start : start + 50_000]

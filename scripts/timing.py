@@ -43,11 +43,16 @@ def one_class(size: int, width: int, seed: int = 0) -> tuple[Array, Array]:
     return np.maximum(features, 0, out=features), logits
 
 
-def several_classes(size: int, classes: int, width: int) -> tuple[Array, Array]:
-    """The same features, moved apart by class, and their labels."""
+def labels_and_centres(size: int, classes: int, width: int) -> tuple[Array, Array]:
+    """Balanced labels in a shuffled order, and how far each class's features are moved."""
     rng = np.random.default_rng(0)
     labels = rng.permutation(size) % classes
-    centres = 0.25 * rng.standard_normal((classes, width), np.float32)
+    return labels, 0.25 * rng.standard_normal((classes, width), np.float32)
+
+
+def several_classes(size: int, classes: int, width: int) -> tuple[Array, Array]:
+    """The features of `one_class`, moved apart by class, and their labels."""
+    labels, centres = labels_and_centres(size, classes, width)
     return one_class(size, width)[0] + centres[labels], labels
 
 
